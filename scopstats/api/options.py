@@ -1,0 +1,108 @@
+"""The options that all selection functions share, and their checks."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from scopstats.errors import ScopError, check_choice
+from scopstats.model.families import FAMILIES
+
+DEFAULT_ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Options:
+    alpha: float
+    keep: str | None
+    hierarchy: str
+    squares: bool
+    missing: str
+    family: str
+    event: Any
+    bounds: tuple[float, float] | None
+    weights: Hashable
+    cluster: Hashable
+    max_terms: int | None
+    seed: int | np.random.Generator
+    progress: bool | str
+
+    @classmethod
+    def among(cls, arguments: dict[str, Any]) -> "Options":
+        """Pick the common options out of a function's `locals()`."""
+        return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
+
+    def __post_init__(self) -> None:
+        check_level("alpha", self.alpha)
+        check_choice("hierarchy", self.hierarchy, ("parents", "strict", "none"))
+        check_choice("missing", self.missing, ("indicator", "drop", "raise"))
+        check_choice("family", self.family, ("auto", *FAMILIES))
+        check_flag("squares", self.squares)
+        if self.progress != "auto" and not isinstance(self.progress, bool):
+            raise ScopError(
+                f"progress={self.progress!r} must be True, False or 'auto'."
+            )
+        if self.max_terms is not None:
+            check_count("max_terms", self.max_terms, least=0)
+        if not isinstance(self.seed, np.random.Generator):
+            check_count("seed", self.seed, least=0, or_else=" or a NumPy Generator")
+        for name in ("weights", "cluster"):
+            value = getattr(self, name)
+            if not (value is None or isinstance(value, str | Integral)):
+                raise ScopError(
+                    f"{name}= takes the name of a column, not {type(value).__name__}. "
+                    "Add the values to the data."
+                )
+        if self.bounds is not None and not _is_range(self.bounds):
+            raise ScopError(
+                f"bounds={self.bounds!r} must be two finite numbers, (lower, upper)."
+            )
+
+    def drop_level(self, alpha_drop: float | None) -> float:
+        if alpha_drop is None:
+            return min(2 * self.alpha, 1.0)
+        check_level("alpha_drop", alpha_drop)
+        if alpha_drop < self.alpha:
+            raise ScopError(
+                f"alpha_drop={alpha_drop} is below alpha={self.alpha}, so a term could "
+                "enter and leave for ever. Make it at least alpha."
+            )
+        return alpha_drop
+
+
+def _is_range(bounds: Any) -> bool:
+    try:
+        lower, upper = bounds
+        return bool(0 < upper - lower < np.inf)
+    except (TypeError, ValueError):
+        return False
+
+
+def check_level(name: str, value: Any) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not 1e-200 < float(value) <= 1
+    ):
+        raise ScopError(f"{name}={value!r} must be a number above 0 and at most 1.")
+
+
+def check_count(name: str, value: Any, least: int, or_else: str = "") -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ScopError(
+            f"{name}={value!r} must be a whole number from {least} up{or_else}."
+        )
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ScopError(f"{name}={value!r} must be True or False.")
+
+
+def refuse_idle(reason: str, **is_set: bool) -> None:
+    """Refuse the first option that is set where it could have no effect."""
+    for name, value in is_set.items():
+        if value:
+            raise ScopError(f"{name}= does not apply {reason}. Remove it.")

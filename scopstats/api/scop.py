@@ -1,0 +1,133 @@
+"""Minster's SCOP: stepwise correlation optimisation."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from scopstats.api.conclusion import conclude
+from scopstats.api.docstrings import with_common_options
+from scopstats.api.methods import chance_note, rule_text, text_of_test
+from scopstats.api.options import DEFAULT_ALPHA, Options, check_count
+from scopstats.api.problem import Problem, callers_namespace
+from scopstats.errors import ScopError, check_choice
+from scopstats.inference.catalogue import choose_test
+from scopstats.multitest.rules import Rule
+from scopstats.results.record import Method
+from scopstats.results.selection import Selection
+from scopstats.search.loop import add_and_delete
+from scopstats.search.permutation import Shuffler, familywise
+from scopstats.search.progress import Progress
+from scopstats.search.scop import MaximumJudge, OwnDistributionJudge, PermutationJudge
+
+
+@with_common_options
+def scop(
+    formula: str,
+    data: Any,
+    *,
+    rule: str = "bonferroni",
+    permute: str = "residuals",
+    permutations: int = 999,
+    alpha: float = DEFAULT_ALPHA,
+    alpha_drop: float | None = None,
+    keep: str | None = None,
+    hierarchy: str = "parents",
+    squares: bool = True,
+    missing: str = "indicator",
+    family: str = "auto",
+    event: Any = None,
+    bounds: tuple[float, float] | None = None,
+    weights: Hashable = None,
+    cluster: Hashable = None,
+    max_terms: int | None = None,
+    seed: int | np.random.Generator = 0,
+    progress: bool | str = "auto",
+) -> Selection:
+    """Select the terms whose combination correlates best with the response.
+
+    Terms enter and leave by permutation test. ``rule="fixed", permute="response"``
+    is the algorithm as Minster gives it.
+
+    Parameters
+    ----------
+    {inputs}
+    rule : {"bonferroni", "adaptive", "fixed"}
+        The first two refer a term to the best of all candidates in each permutation,
+        and so allow for the search. "fixed" refers it to its own permutations.
+    permute : {"residuals", "response"}
+        What is shuffled. Shuffling the response loses power as R² grows, and assumes
+        errors of one variance.
+    permutations : int, default 999
+        The most shuffles for one test.
+    alpha_drop : float, optional
+        The level at which a term may stay; by default twice `alpha`.
+    {common}
+
+    Returns
+    -------
+    Selection
+
+    Examples
+    --------
+    >>> from scopstats import scop, simulate
+    >>> data, truth = simulate.minster(2, seed=1)[:2]
+    >>> sorted(scop("y ~ .", data).variables) == truth
+    True
+    """
+    options = Options.among(locals())
+    check_choice("rule", rule, ("bonferroni", "adaptive", "fixed"))
+    check_choice("permute", permute, ("residuals", "response"))
+    check_count("permutations", permutations, least=1)
+    always_permutes = rule == "fixed" or permute == "response"
+    if always_permutes and cluster is not None:
+        raise ScopError(
+            "Rows in clusters cannot be shuffled, as rule='fixed' and "
+            "permute='response' require. Use the defaults, or stepwise()."
+        )
+    alpha_drop = options.drop_level(alpha_drop)
+    problem = Problem(formula, data, options, callers_namespace())
+    thresholds = Rule(rule, alpha, alpha_drop, len(problem.space))
+    if always_permutes:
+        _check_resolution(thresholds, permutations)
+    shuffler = Shuffler(
+        problem.space, permute, permutations, np.random.default_rng(seed)
+    )
+    with Progress(progress) as bar:
+        path = problem.path(bar)
+        test = choose_test(
+            "auto" if permute == "residuals" else "classical", path.fit.outcome
+        )
+        judge = (OwnDistributionJudge if rule == "fixed" else MaximumJudge)(
+            path, test, shuffler
+        )
+        add_and_delete(judge, thresholds)
+    return conclude(problem, path, _method(judge, thresholds))
+
+
+def _check_resolution(rule: Rule, permutations: int) -> None:
+    level = rule.entry_level(0)
+    if rule.name != "fixed":
+        level = familywise(level, max(rule.n_tests, 1))
+    if level * (1 + permutations) < 1 - 1e-9:
+        raise ScopError(
+            f"With permutations={permutations} no p-value can reach "
+            f"alpha={rule.alpha}. Use at least {int(1 / level):,}."
+        )
+
+
+def _method(judge: PermutationJudge, rule: Rule) -> Method:
+    shuffler, text = judge.shuffler, rule_text(rule, rule.alpha)
+    if not judge.has_bound:
+        text += f", on {shuffler.count:,} permutations of the {shuffler.what}"
+    elif judge.permutes:
+        text += f", sharpened by {shuffler.count:,} permutations"
+    elif judge.path.fit.outcome.clusters is not None:
+        text += "; clustered rows are not permuted"
+    else:
+        text += "; the search is too large to sharpen by permutation"
+    test = text_of_test(judge.test) if shuffler.what == "residuals" else "gain in R²"
+    notes = [chance_note(rule.alpha, rule.n_tests)] * (rule.name == "fixed")
+    return Method(
+        "SCOP selection", [("Rule", text), ("Test", test)], notes, ["decided_by"]
+    )

@@ -1,0 +1,36 @@
+"""The bundled data sets."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from scopstats.errors import check_choice
+
+_PACKAGE = Path(__file__).parent
+
+
+def load_dataset(name: str) -> pd.DataFrame:
+    """Read a bundled data set. Each has its own terms of use; see ``data/README.md``.
+
+    Parameters
+    ----------
+    name : {"concrete", "credit", "cement"}
+        Yeh's 1,030 concrete mixes (response ``compressive_strength``); Belanche's
+        4,454 loans, with factors and missing values (``Status``); or the 13 rows of
+        the Hald data (``y``).
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> load_dataset("cement").shape
+    (13, 5)
+    """
+    check_choice("name", name, ("concrete", "credit", "cement"))
+    # A wheel has the data inside the package; a checkout has it alongside.
+    folder = (
+        _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
+    )
+    return pd.read_csv(folder / f"{name}.csv", keep_default_na=False, na_values=[""])

@@ -1,0 +1,1 @@
+"""A frame to numbers: base columns, their lazy products, and model designs."""

@@ -1,0 +1,1 @@
+"""Formula text and column names to terms. Knows nothing of the data's values."""

@@ -1,0 +1,86 @@
+"""The things that terms multiply: columns, expressions and missing-value flags.
+
+Each has a `label`, which reports show and our formulas accept, and a `code`, which is
+plain patsy.
+"""
+
+import keyword
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from scopstats.formula.terms import Term
+
+_R_NAME = re.compile(r"[^\W\d][\w.]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: Hashable
+
+    @property
+    def columns(self) -> tuple[Hashable, ...]:
+        return (self.name,)
+
+    @property
+    def label(self) -> str:
+        text = str(self.name)
+        if _R_NAME.fullmatch(text) and text != "Intercept":
+            return text
+        return "`" + text.replace("`", "``") + "`"
+
+    @property
+    def code(self) -> str:
+        name = self.name
+        plain = (
+            isinstance(name, str)
+            and name.isidentifier()
+            and not keyword.iskeyword(name)
+            and name != "Intercept"
+            and unicodedata.is_normalized("NFKC", name)
+        )
+        return str(name) if plain else f"Q({name!r})"
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    code: str
+    label: str = field(compare=False)
+    columns: tuple[Hashable, ...] = field(compare=False)
+    # Python in which `_column0` is the first column and `_transform0` the first of
+    # patsy's stateful transforms; `captured` holds the caller's own objects.
+    source: str = field(compare=False)
+    transforms: tuple[type, ...] = field(compare=False)
+    captured: Mapping[str, Any] = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Missingness:
+    columns: tuple[Hashable, ...]
+
+    @property
+    def label(self) -> str:
+        return f"is_missing({', '.join(Column(c).label for c in self.columns)})"
+
+    @property
+    def code(self) -> str:
+        # Only a missing value differs from itself.
+        codes = [Column(name).code for name in self.columns]
+        return f"I(({' | '.join(f'({code} != {code})' for code in codes)}) * 1)"
+
+
+Atom: TypeAlias = Column | Expression | Missingness
+
+
+def term_label(term: Term, atoms: Sequence[Atom] | Mapping[int, Atom]) -> str:
+    """'x3', 'x1:x2' or 'I(x4**2)'."""
+    return ":".join(
+        power_label(atoms[atom], power) for atom, power in Counter(term).items()
+    )
+
+
+def power_label(atom: Atom, power: int) -> str:
+    return atom.label if power == 1 else f"I({atom.label}**{power})"

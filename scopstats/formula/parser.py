@@ -1,0 +1,246 @@
+"""Formula text to terms: patsy's grammar, with R's `.`, `^`, `...` and backticks."""
+
+import re
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import patsy
+from patsy.infix_parser import Operator, ParseNode
+from patsy.parse_formula import parse_formula
+
+from scopstats.arrays import Ints
+from scopstats.errors import ScopError
+from scopstats.formula import terms as algebra
+from scopstats.formula.atoms import Atom, Column
+from scopstats.formula.expressions import BACKTICKED, STRING, Scope, compile_atom
+
+_CARET = Operator("^", 2, 500)  # binds as tightly as patsy's `**`
+_NUMBERED = re.compile(r"(.*?)(\d+)")
+_OFFSET = re.compile(r"offset\s*\((.*)\)", re.DOTALL)
+_ALWAYS_INTERCEPT = "Every model has an intercept, so this cannot be used. Remove it."
+
+
+class FormulaError(ScopError):
+    """An error that already shows its place in the formula."""
+
+
+class Formula(NamedTuple):
+    response: Atom
+    terms: Ints
+    offsets: tuple[Atom, ...]
+
+
+class Parser:
+    """Reads a formula and the term lists that go with it, numbering their atoms."""
+
+    def __init__(
+        self, scope: Scope, squares: bool, reserved: Collection[Hashable] = ()
+    ) -> None:
+        self.scope, self.squares = scope, squares
+        self._reserved = set(reserved)  # the columns that `.` leaves out
+        self._response: tuple[Hashable, ...] = ()
+        self._numbers: dict[Atom, int] = {}
+        self._offsets: list[Atom] = []
+        self._text = ""
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return list(self._numbers)
+
+    def formula(self, text: str) -> Formula:
+        tree = self._parse(text, "The formula")
+        if len(tree.args) != 2:
+            raise self._error("Name the response, as in 'y ~ a + b'.", tree.origin)
+        left, right = tree.args
+        with self._at(left.origin):
+            if left.type != "PYTHON_EXPR":
+                raise ScopError(
+                    "The left side must be one response. Put arithmetic inside I(), "
+                    "and a name with symbols in `backticks`."
+                )
+            response, power = compile_atom(self._source(left), self.scope)
+            if power > 1:
+                response, _ = compile_atom(f"I(1 * {self._source(left)})", self.scope)
+        self._response = response.columns
+        self._reserved.update(response.columns)
+        return Formula(response, self._right_side(right), tuple(self._offsets))
+
+    def term_list(self, text: str, option: str) -> Ints:
+        """The terms of `keep=` or `start=`."""
+        tree = self._parse(text, f"{option}=")
+        n_offsets = len(self._offsets)
+        terms = self._right_side(tree.args[-1])
+        if len(tree.args) == 2 or len(self._offsets) > n_offsets:
+            raise self._error(f"{option}= takes terms only: 'a + b'.", tree.origin)
+        return terms
+
+    def _parse(self, text: str, subject: str) -> ParseNode:
+        if not isinstance(text, str):
+            raise ScopError(f"{subject} must be text, not {type(text).__name__}.")
+        self._text = re.sub(r"[\n\r\t\f\v]", " ", text).strip() or "1"
+        # Masks keep their length, so that patsy's positions hold for the user's text.
+        masked = re.sub(
+            f"{STRING}|({BACKTICKED})",
+            lambda found: "_" * len(found[0]) if found[1] else found[0],
+            self._text,
+        )
+        whole = patsy.Origin(masked, 0, len(masked))
+        try:
+            return parse_formula(masked, extra_operators=[_CARET])
+        except patsy.PatsyError as error:
+            reason = error.message.replace("a noun", "a term")
+            message = f"{subject} cannot be read: {reason}."
+            raise self._error(message, error.origin or whole) from None
+        except Exception as error:  # Python's tokenizer fails in many ways
+            raise self._error(f"{subject} cannot be read.", whole) from error
+
+    def _right_side(self, node: ParseNode) -> Ints:
+        try:
+            return self._sum(node, top=True)
+        except RecursionError:
+            message = "The formula is nested too deeply. Remove some parentheses."
+            raise self._error(message, node.origin) from None
+
+    def _error(self, message: str, origin: patsy.Origin) -> FormulaError:
+        start = max(0, origin.start - 35)
+        shown = self._text[start : start + 80]
+        carets = (" " * (origin.start - start)).ljust(origin.end - start, "^")
+        return FormulaError(f"{message}\n    {shown}\n    {carets[:80]}")
+
+    @contextmanager
+    def _at(self, origin: patsy.Origin) -> Iterator[None]:
+        try:
+            yield
+        except FormulaError:
+            raise
+        except ScopError as error:
+            raise self._error(str(error), origin) from None
+
+    def _source(self, node: ParseNode) -> str:
+        """The text of an atom; empty for any other node."""
+        origin = node.token.origin if node.type == "PYTHON_EXPR" else None
+        return self._text[origin.start : origin.end] if origin else ""
+
+    def _sum(self, node: ParseNode, top: bool = False) -> Ints:
+        """A chain of `+` and `-`, walked in a loop so that it may be of any length."""
+        chain = []
+        while node.type in ("+", "-") and len(node.args) == 2:
+            chain.append((node.type, node.args[1]))
+            node = node.args[0]
+        chain.append((node.type, node.args[0]) if node.type in "+-" else ("+", node))
+        chain.reverse()
+        parts: list[Ints] = []
+        has_dot = False
+        for i, (sign, operand) in enumerate(chain):
+            with self._at(operand.origin):
+                source = self._source(operand)
+                if operand.type in ("ZERO", "ONE"):
+                    if (sign == "-") == (operand.type == "ONE"):
+                        raise ScopError(_ALWAYS_INTERCEPT)
+                elif sign == "-" and i == 0:
+                    raise ScopError("There is nothing to remove this from: '. - x'.")
+                elif sign == "-":
+                    parts = [self._remove(parts, operand, has_dot)]
+                elif source == "...":
+                    parts.append(self._run(chain[max(i - 1, 0) : i + 2]))
+                elif top and (offset := _OFFSET.fullmatch(source)):
+                    self._offsets.append(self._offset(offset[1]))
+                else:
+                    parts.append(self._product(operand))
+                    has_dot = has_dot or self._has_dot(operand)
+        with self._at(chain[-1][1].origin):
+            return algebra.union(parts)
+
+    def _offset(self, text: str) -> Atom:
+        atom, power = compile_atom(text.strip(), self.scope)
+        return atom if power == 1 else compile_atom(f"I(1 * {text})", self.scope)[0]
+
+    def _has_dot(self, node: ParseNode) -> bool:
+        pending = [node]
+        while pending and self._source(pending[-1]) != ".":
+            pending.extend(pending.pop().args)
+        return bool(pending)
+
+    def _remove(self, parts: list[Ints], node: ParseNode, has_dot: bool) -> Ints:
+        if self._source(node) in map(str, self._response):
+            return algebra.union(parts)
+        removed = self._sum(node)
+        left = algebra.difference(algebra.union(parts), removed)
+        main_effects = removed[algebra.degrees(removed) == 1, 0]
+        if has_dot and len(back := np.intersect1d(main_effects, left)):
+            name = self.atoms[back[0]].label
+            raise ScopError(
+                f"This removes only the main effect; products would bring {name} "
+                f"back. Remove it first: (. - {name})**2."
+            )
+        return left
+
+    def _product(self, node: ParseNode) -> Ints:
+        with self._at(node.origin):
+            if node.type in ("+", "-"):
+                return self._sum(node)
+            if node.type == "PYTHON_EXPR":
+                return self._atom(self._source(node))
+            if node.type == "~":
+                raise ScopError("A formula has only one ~.")
+            if not node.args:
+                raise ScopError("A number is not a term. Put arithmetic inside I().")
+            left = self._product(node.args[0])
+            if node.type in ("**", "^"):
+                return algebra.power(left, self._exponent(node.args[1]), self.squares)
+            right = self._product(node.args[1])
+            if node.type == ":":
+                return algebra.interaction(left, right)
+            if node.type == "*":
+                return algebra.union([left, right, algebra.interaction(left, right)])
+            nest = algebra.atoms_in(left).astype(np.int32)[None, :]
+            return algebra.union([left, algebra.interaction(nest, right)])
+
+    def _exponent(self, node: ParseNode) -> int:
+        text = node.token.extra if node.type in ("ONE", "NUMBER") else ""
+        if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+            message = "A power must be a positive whole number; or write I(x**0.5)."
+            raise self._error(message, node.origin)
+        return int(text)
+
+    def _atom(self, text: str) -> Ints:
+        if text == ".":
+            return self._main_effects(self.scope.columns.values())
+        if text == "...":
+            return self._run([])
+        if _OFFSET.fullmatch(text):
+            raise ScopError("An offset stands alone in the sum: y ~ a + offset(t).")
+        atom, power = compile_atom(text, self.scope)
+        if atom.columns == self._response:
+            raise ScopError("The response cannot be a predictor too. Remove it.")
+        return algebra.from_tuples([(self._number(atom),) * power])
+
+    def _number(self, atom: Atom) -> int:
+        return self._numbers.setdefault(atom, len(self._numbers))
+
+    def _main_effects(self, names: Collection[Hashable]) -> Ints:
+        numbers = [self._number(Column(c)) for c in names if c not in self._reserved]
+        return np.array(numbers, dtype=np.int32).reshape(-1, 1)
+
+    def _run(self, chain: list[tuple[str, ParseNode]]) -> Ints:
+        """The columns that `first + ... + last` stands for."""
+        texts = [self._source(node) for sign, node in chain[::2] if sign == "+"]
+        ends = [compile_atom(t, self.scope)[0] for t in texts if t.strip(".")]
+        names = [str(end.name) for end in ends if isinstance(end, Column)]
+        if len(chain) != 3 or len(names) != 2:
+            raise ScopError("Put ... between two columns: x1 + ... + x12.")
+        first, last = (_NUMBERED.fullmatch(name) for name in names)
+        if first and last and first[1] == last[1]:
+            numbers = range(int(first[2]), int(last[2]) + 1)
+            run = [
+                self.scope.column(f"{first[1]}{number:0{len(first[2])}}")
+                for number in numbers
+            ]
+        else:
+            start, stop = map(list(self.scope.columns).index, names)
+            run = list(self.scope.columns.values())[start : stop + 1]
+        if not run:
+            raise ScopError(f"{names[1]} comes before {names[0]}. Swap them.")
+        return self._main_effects(run)

@@ -1,0 +1,1 @@
+"""Tests of candidates against the current fit. Each returns log p-values."""

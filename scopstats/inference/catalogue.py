@@ -1,0 +1,69 @@
+"""The tests by name, and which one applies to which candidate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scopstats.arrays import Floats, Ints
+from scopstats.errors import ScopError
+from scopstats.inference.bennett import bennett
+from scopstats.inference.classical import classical
+from scopstats.inference.clustered import clustered
+from scopstats.inference.levels import with_single_levels
+from scopstats.inference.rank import rank
+from scopstats.inference.robust import robust
+from scopstats.inference.saddlepoint import saddlepoint
+from scopstats.inference.trial import Test, Trial
+from scopstats.inference.white import white
+from scopstats.model.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class NamedTest:
+    name: str
+    single: Test
+    block: Test  # for candidates of rank above 1
+    screened: bool = True  # never below the classical p-value, which can so screen
+
+    def __call__(self, trial: Trial) -> Floats:
+        log_p = (self.single if trial.rank == 1 else self.block)(trial)
+        if self.screened:
+            log_p = np.maximum(log_p, classical(trial))
+        if trial.fit.outcome.clusters is not None:
+            log_p = np.maximum(log_p, clustered(trial))
+        return log_p
+
+    def tests_levels(self, outcome: Outcome) -> bool:
+        """Whether a factor can pass through one level, and so escapes the screen."""
+        return self.block is robust and outcome.clusters is None
+
+    def of_factor(self, trial: Trial, codes: Ints) -> float:
+        log_p = float(self(trial)[0])
+        if trial.rank > 1 and self.tests_levels(trial.fit.outcome):
+            return with_single_levels(log_p, self, trial.fit, codes)
+        return log_p
+
+
+TESTS = {
+    test.name: test
+    for test in (
+        NamedTest("robust", robust, robust),
+        NamedTest("classical", classical, classical),
+        NamedTest("white", white, white, screened=False),
+        NamedTest("rank", rank, rank, screened=False),
+        NamedTest("bennett", bennett, robust),
+        NamedTest("saddlepoint", saddlepoint, robust),
+    )
+}
+
+
+def choose_test(name: str, outcome: Outcome) -> NamedTest:
+    has_saddlepoint = outcome.is_logistic and not outcome.is_weighted
+    if name == "auto":
+        name = "saddlepoint" if has_saddlepoint else "robust"
+    if name == "saddlepoint" and not has_saddlepoint:
+        raise ScopError(
+            "test='saddlepoint' needs family='binomial', with no weights that vary "
+            "within a class. Use test='robust'."
+        )
+    return TESTS[name]

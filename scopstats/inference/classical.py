@@ -1,0 +1,42 @@
+"""The F test, which assumes normal errors of one variance."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scopstats.arrays import Floats
+from scopstats.inference.tails import log_chi2_tail, log_f_tail
+from scopstats.inference.trial import Trial, ratio
+from scopstats.model.fit import Fit
+
+
+def classical(trial: Trial) -> Floats:
+    return log_p_of_gain(trial.fit, trial.gain, trial.rank)
+
+
+def log_p_of_gain(
+    fit: Fit, gain: Floats, rank: ArrayLike, in_model: bool = False
+) -> Floats:
+    """The test of terms with this gain and rank, which `fit` holds if `in_model`.
+
+    A binary response has a known dispersion. Counts get the F test, and with it an
+    estimate of their overdispersion.
+    """
+    if fit.outcome.is_logistic:
+        return log_chi2_tail(gain, rank)
+    if in_model:
+        return f_test(gain, rank, fit.rss + gain, np.add(fit.df_resid, rank))
+    return f_test(gain, rank, fit.rss, fit.df_resid)
+
+
+def f_test(gain: Floats, rank: ArrayLike, rss: ArrayLike, df: ArrayLike) -> Floats:
+    """`rss` and `df` are those of the model without the term."""
+    df_left = np.maximum(np.subtract(df, rank), 1)
+    return log_f_tail(f_statistic(gain, rank, rss, df_left), rank, df_left)
+
+
+def f_statistic(
+    gain: Floats, rank: ArrayLike, rss: ArrayLike, df_left: ArrayLike
+) -> Floats:
+    # Below this floor the difference is rounding error.
+    left = np.maximum(np.subtract(rss, gain), np.multiply(rss, 1e-15))
+    return ratio(np.divide(gain, rank), np.divide(left, df_left))

@@ -1,0 +1,61 @@
+"""The default test: the F test, checked by a leave-one-out sandwich."""
+
+import numpy as np
+
+from scopstats.arrays import Floats
+from scopstats.inference.classical import classical
+from scopstats.inference.tails import LOG_2, log_f_tail
+from scopstats.inference.trial import Trial, ratio
+from scopstats.model.span import single_directions
+
+
+def robust(trial: Trial) -> Floats:
+    """The larger of the classical and the sandwich p-value."""
+    log_p = sandwich(trial)
+    if trial.rank == 1 and trial.fit.outcome.clusters is None:
+        # A skewed column loses power to its own outliers: give it a second try
+        # without them, and pay for that with a factor of two.
+        log_p = np.minimum(log_p, LOG_2 + sandwich(_clipped(trial)))
+    return np.maximum(classical(trial), log_p)
+
+
+def sandwich(trial: Trial) -> Floats:
+    """Refer the gain to its variance under each row's leave-one-out residual."""
+    weighted = trial.directions * leave_one_out(trial)[:, None, :]
+    df = 2 * trial.rank**2 / _sum_of_squares(trial.leverage)
+    return satterthwaite(trial.gain, weighted, np.minimum(df, trial.df_resid))
+
+
+def leave_one_out(trial: Trial) -> Floats:
+    """Each row's error of prediction from the other rows, B × n."""
+    fit = trial.fit
+    room = (1 - fit.leverage) - trial.leverage
+    if room.min() > 1e-8:
+        return np.divide(trial.residual, room, out=room)
+    # No other row can predict a row that the candidate fits exactly.
+    before = fit.residual / np.maximum(1 - fit.leverage, 1e-8)
+    return np.where(room > 1e-8, trial.residual / np.maximum(room, 1e-8), before)
+
+
+def satterthwaite(gain: Floats, scores: Floats, df: Floats) -> Floats:
+    """Test a gain whose variance V is the cross-product of B × k × n `scores`."""
+    if scores.shape[1] == 1:
+        return log_f_tail(ratio(gain, _sum_of_squares(scores[:, 0])), 1, df)
+    variance = scores @ scores.mT
+    trace = np.maximum(np.trace(variance, axis1=1, axis2=2), 1e-300)
+    shares = (variance / trace[:, None, None]).reshape(len(trace), -1)
+    df1 = np.minimum(1 / _sum_of_squares(shares), scores.shape[1])
+    return log_f_tail(ratio(gain, trace), df1, df)
+
+
+def _sum_of_squares(rows: Floats) -> Floats:
+    return np.maximum(np.einsum("bn,bn->b", rows, rows), 1e-300)
+
+
+def _clipped(trial: Trial) -> Trial:
+    """The candidates, each limited to its 5% and 95% quantiles."""
+    fit = trial.fit
+    columns = trial.directions[:, 0]
+    ordered, tail = np.sort(columns, axis=1), fit.n_rows // 20
+    clipped = np.clip(columns, ordered[:, [tail]], ordered[:, [-tail - 1]])
+    return Trial(fit, single_directions(clipped, fit.basis)[:, None, :])

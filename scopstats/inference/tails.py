@@ -1,0 +1,37 @@
+"""Logarithms of tail probabilities, accurate where the probabilities underflow."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from scopstats.arrays import Floats
+
+_SMALLEST = 1e-300
+LOG_2 = float(np.log(2))
+
+
+def log_f_tail(statistic: ArrayLike, df1: ArrayLike, df2: ArrayLike) -> Floats:
+    f, a, b = np.clip(statistic, 0, 1e200), np.divide(df2, 2), np.divide(df1, 2)
+    x = a / (a + b * f)
+    tail = special.betainc(a, b, x)
+    if (tail > _SMALLEST).all():
+        return np.log(tail)
+    with np.errstate(all="ignore"):  # the first term of the continued fraction
+        far = a * np.log(x) + b * np.log1p(-x) - np.log(a) - special.betaln(a, b)
+        far -= np.log1p(-(a + b) / (a + 1) * x)
+        return np.where(tail > _SMALLEST, np.log(tail), far)
+
+
+def log_chi2_tail(statistic: ArrayLike, df: ArrayLike) -> Floats:
+    x, a = np.clip(statistic, 0, 1e200) / 2, np.divide(df, 2)
+    tail = special.gammaincc(a, x)
+    if (tail > _SMALLEST).all():
+        return np.log(tail)
+    with np.errstate(all="ignore"):
+        far = a * np.log(x) - x - special.gammaln(a) - np.log(x + 1 - a)
+        return np.where(tail > _SMALLEST, np.log(tail), far)
+
+
+def p_value(log_p: ArrayLike) -> Floats:
+    """A p-value for display, which is never 0."""
+    return np.maximum(np.exp(np.minimum(log_p, 0)), np.finfo(float).tiny)

@@ -1,0 +1,72 @@
+"""Candidates made ready for testing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from scopstats.arrays import Floats
+from scopstats.model.fit import Fit
+from scopstats.model.span import block_directions, single_directions
+
+
+@dataclass(frozen=True)
+class Trial:
+    """B candidates of one rank k, each to be tested against `fit` by itself.
+
+    `directions` is B × k × n: for each candidate, an orthonormal basis C of what it
+    adds to the model. An aliased candidate has one direction, of zeros.
+    """
+
+    fit: Fit
+    directions: Floats
+
+    @classmethod
+    def of_columns(cls, fit: Fit, columns: Floats) -> "Trial":
+        """Each of B × n columns is a candidate."""
+        return cls(fit, single_directions(columns * fit.scale, fit.basis)[:, None, :])
+
+    @classmethod
+    def of_block(cls, fit: Fit, columns: Floats) -> "Trial":
+        """The k × n columns are one candidate."""
+        new = block_directions(columns * fit.scale, fit.basis)
+        return cls(fit, new[None] if len(new) else np.zeros((1, 1, fit.n_rows)))
+
+    @property
+    def rank(self) -> int:
+        return self.directions.shape[1]
+
+    @property
+    def df_resid(self) -> int:
+        """Residual degrees of freedom once the candidate is in."""
+        return max(self.fit.df_resid - self.rank, 1)
+
+    @cached_property
+    def score(self) -> Floats:
+        """r = C′e, B × k."""
+        return np.tensordot(self.directions, self.fit.residual, axes=1)
+
+    @cached_property
+    def gain(self) -> Floats:
+        """‖r‖²: the fall in the residual sum of squares."""
+        return (self.score**2).sum(axis=1)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """What each candidate adds to each row's leverage, B × n."""
+        return np.einsum("bkn,bkn->bn", self.directions, self.directions)
+
+    @cached_property
+    def residual(self) -> Floats:
+        """The residual once the candidate is in, B × n."""
+        return self.fit.residual - np.einsum("bk,bkn->bn", self.score, self.directions)
+
+
+Test: TypeAlias = Callable[[Trial], Floats]
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """A test statistic: 0 where the numerator is, and never infinite."""
+    return numerator / np.maximum(denominator, 1e-100 * np.abs(numerator) + 1e-300)

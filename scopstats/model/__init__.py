@@ -1,0 +1,1 @@
+"""The response and the current fit. Knows nothing of candidates."""

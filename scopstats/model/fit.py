@@ -1,0 +1,112 @@
+"""The current model, seen as least squares.
+
+A GLM is least squares on Pearson residuals once each row is multiplied by `scale`,
+so one set of tests serves every family. A fit is immutable: moves return a new one.
+"""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from scopstats.arrays import Floats
+from scopstats.model import glm
+from scopstats.model.outcome import Outcome
+from scopstats.model.span import Span, residualise
+
+
+class Fit:
+    """
+    Attributes
+    ----------
+    basis : r × n orthonormal basis of the scaled columns
+    residual : the Pearson residual, orthogonal to `basis`
+    """
+
+    def __init__(self, outcome: Outcome, span: Span, near: "Fit | None" = None) -> None:
+        self.outcome, self.span = outcome, span
+        y, root_weights = outcome.y, outcome.root_weights
+        if outcome.is_linear:
+            target = y - outcome.offset
+            if () in span.coordinates:  # a distant origin would cost precision
+                target -= target.mean()
+            target *= root_weights
+            self.scale, self.basis = root_weights, span.basis
+            self.coordinates = span.basis @ target
+            self.residual = target - self.coordinates @ span.basis
+            self.eta = y - self.residual / root_weights
+        else:
+            columns = span.basis / root_weights
+            self.maximum = glm.maximise(columns, outcome, near.eta if near else None)
+            self.coordinates, self.eta = self.maximum[:2]
+            self.scale = glm.row_scale(outcome, self.eta)
+            self.basis = glm.weighted_basis(columns, outcome, self.eta)
+            pearson = outcome.weights * (y - self.mean) / self.scale
+            self.residual = residualise(pearson, self.basis)
+        self.rss = float(self.residual @ self.residual)
+        self.deviance = self.rss if outcome.is_linear else self.maximum.deviance
+        self.null_deviance: float = near.null_deviance if near else self.deviance
+
+    @classmethod
+    def intercept_only(cls, outcome: Outcome) -> "Fit":
+        return cls(outcome, Span.intercept(outcome.root_weights))
+
+    def plus(self, columns: Mapping[Any, Floats]) -> "Fit":
+        span = self.span
+        for term, each in columns.items():
+            span = span.plus(term, each * self.outcome.root_weights)
+        return Fit(self.outcome, span, self) if columns else self
+
+    def minus(self, term: Hashable) -> "Fit":
+        return Fit(self.outcome, self.span.minus(term), self)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.residual)
+
+    @property
+    def rank(self) -> int:
+        return len(self.basis)
+
+    @property
+    def df_resid(self) -> int:
+        return self.n_rows - self.rank
+
+    @property
+    def rsquared(self) -> float:
+        """The share of the deviance that the model explains."""
+        return 1 - self.deviance / self.null_deviance if self.null_deviance else 0.0
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether only rounding error is left to explain."""
+        if not self.outcome.is_linear:
+            return self.deviance <= 1e-8 * max(self.null_deviance, 1)
+        rounding = self.n_rows * (4e-16 * np.abs(self.outcome.y).max()) ** 2
+        return bool(self.rss <= 1e-22 * self.null_deviance + rounding)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.outcome.family.mean(self.eta)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        return np.einsum("rn,rn->n", self.basis, self.basis)
+
+    def wald(self, term: Hashable) -> tuple[float, int]:
+        """The gain that a term of the model accounts for, and its rank.
+
+        For least squares this is exact; for a GLM it needs no refit.
+        """
+        own = self.span.own_directions[term]
+        size = own @ self.coordinates
+        if self.outcome.is_linear or not len(own):
+            return float(size @ size), len(own)
+        root = own @ self._covariance_root
+        return float(size @ np.linalg.solve(root @ root.T, size)), len(own)
+
+    @cached_property
+    def _covariance_root(self) -> Floats:
+        scaled = self.span.basis * (self.scale / self.outcome.root_weights)
+        return np.linalg.inv(self.basis @ scaled.T)

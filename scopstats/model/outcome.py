@@ -1,0 +1,62 @@
+"""The response, with all that is known of each row besides its predictors."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from scopstats.arrays import Floats, Ints
+from scopstats.model.families import Family
+
+
+@dataclass(frozen=True)
+class Outcome:
+    y: Floats
+    family: Family
+    weights: Floats  # with mean 1
+    offset: Floats
+    clusters: Ints | None = None  # numbered from 0
+    bounds: tuple[float, float] | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        return self.family.name == "gaussian"
+
+    @property
+    def is_logistic(self) -> bool:
+        return self.family.name == "binomial"
+
+    @cached_property
+    def is_two_valued(self) -> bool:
+        return bool(((self.y == self.y.min()) | (self.y == self.y.max())).all())
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights) > 1e-9)
+
+    @cached_property
+    def root_weights(self) -> Floats:
+        return np.sqrt(self.weights)
+
+    @property
+    def n_clusters(self) -> int:
+        return 0 if self.clusters is None else int(self.clusters.max()) + 1
+
+    def sum_by_cluster(self, values: Floats) -> Floats:
+        """Sum the last axis, of rows, within each cluster."""
+        order, starts = self._cluster_runs
+        return np.add.reduceat(values[..., order], starts, axis=-1)
+
+    @cached_property
+    def _cluster_runs(self) -> tuple[Ints, Ints]:
+        assert self.clusters is not None
+        sizes = np.bincount(self.clusters)
+        return np.argsort(self.clusters, kind="stable"), sizes.cumsum() - sizes
+
+    def for_selection(self) -> "Outcome":
+        """Case-control weights shift only the intercept, and would leave no power."""
+        if not (self.is_logistic and self.is_weighted):
+            return self
+        event = self.y == 1
+        means = np.where(event, self.weights[event].mean(), self.weights[~event].mean())
+        return replace(self, weights=self.weights / means)

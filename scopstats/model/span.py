@@ -1,0 +1,130 @@
+"""The space that a model's columns span, as an orthonormal basis."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from scopstats.arrays import Floats, Mask
+
+# A direction is aliased if the model leaves less than this share of its squared norm.
+ALIAS_SHARE = 1e-11
+
+
+def residualise(columns: Floats, basis: Floats) -> Floats:
+    """The part of each column, along the last axis, that `basis` does not span."""
+    flat = columns.reshape(-1, columns.shape[-1])
+    fitted = (flat @ basis.T) @ basis
+    return np.subtract(flat, fitted, out=fitted).reshape(columns.shape)
+
+
+def norms(columns: Floats) -> Floats:
+    return np.sqrt(np.einsum("...n,...n->...", columns, columns))
+
+
+def unit(columns: Floats) -> Floats:
+    """Columns of norm 1, or 0 where standardised columns cancelled to rounding."""
+    length = norms(columns)[..., None]
+    return columns * np.divide(1, length, np.zeros_like(length), where=length > 1e-9)
+
+
+def single_directions(columns: Floats, basis: Floats) -> Floats:
+    """What each column adds to the basis by itself: a unit vector, or 0 if nothing."""
+    rest = residualise(columns, basis)
+    before, after = norms(columns)[..., None], norms(rest)[..., None]
+    new = (after**2 > ALIAS_SHARE * before**2) & (before > 1e-9)
+    rest *= np.divide(1, after, np.zeros_like(after), where=new)
+    return rest
+
+
+def block_directions(columns: Floats, basis: Floats) -> Floats:
+    """What the columns add to the basis together: as many unit vectors as the rank."""
+    if len(columns) == 1:
+        direction = single_directions(columns, basis)
+        return direction if direction.any() else direction[:0]
+    return _whiten(residualise(unit(columns), basis))
+
+
+def _whiten(columns: Floats) -> Floats:
+    shares, axes = np.linalg.eigh(columns @ columns.T)
+    new = shares > ALIAS_SHARE
+    return (axes[:, new] / np.sqrt(shares[new])).T @ columns
+
+
+def independent_columns(coordinates: Floats) -> Mask:
+    """Which unit columns add to those before them, as R's `lm` decides."""
+    basis = np.zeros((0, coordinates.shape[1]))
+    independent = np.zeros(len(coordinates), dtype=bool)
+    for i, column in enumerate(coordinates):
+        rest = residualise(residualise(column[None, :], basis), basis)
+        if (length := norms(rest)[0]) ** 2 > ALIAS_SHARE:
+            basis, independent[i] = np.vstack([basis, rest / length]), True
+    return independent
+
+
+@dataclass(frozen=True)
+class Span:
+    """An r × n basis, and each term's columns, scaled to norm 1, in its coordinates.
+
+    The intercept is the term `()`.
+    """
+
+    basis: Floats
+    coordinates: Mapping[Any, Floats]  # k × (up to r); later entries are 0
+
+    @classmethod
+    def intercept(cls, root_weights: Floats) -> "Span":
+        return cls(unit(root_weights[None, :]), {(): np.ones((1, 1))})
+
+    def plus(self, term: Hashable, columns: Floats) -> "Span":
+        new = block_directions(columns, self.basis)
+        basis = self.basis
+        if len(new):  # a second pass removes what rounding left of the first
+            basis = np.vstack([basis, block_directions(new, basis)])
+        return Span(basis, {**self.coordinates, term: unit(columns) @ basis.T})
+
+    def minus(self, term: Hashable) -> "Span":
+        return self.without(term, self.own_directions[term])
+
+    def without(self, term: Hashable, own: Floats) -> "Span":
+        """Remove a term, given the coordinates of what it alone spans."""
+        rest = np.linalg.qr(own.T, mode="complete").Q[:, len(own) :]
+        coordinates = {
+            other: each @ rest[: each.shape[1]]
+            for other, each in self.coordinates.items()
+            if other != term
+        }
+        return Span(rest.T @ self.basis, coordinates)
+
+    @cached_property
+    def layout(self) -> tuple[Floats, dict[Any, slice]]:
+        """All coordinates as one K × r matrix, and each term's rows of it."""
+        count = sum(map(len, self.coordinates.values()))
+        matrix, rows, start = np.zeros((count, len(self.basis))), {}, 0
+        for term, each in self.coordinates.items():
+            rows[term] = slice(start, start := start + len(each))
+            matrix[rows[term], : each.shape[1]] = each
+        return matrix, rows
+
+    @cached_property
+    def own_directions(self) -> dict[Any, Floats]:
+        """For each term, orthonormal coordinates of what no other term spans.
+
+        These are rows of the pseudo-inverse, less those that lie in a dependence
+        among the columns.
+        """
+        matrix, rows = self.layout
+        rank = len(self.basis)
+        left, values, right = np.linalg.svd(matrix)
+        dual, dependences = (left[:, :rank] / values) @ right, left[:, rank:]
+        directions = {}
+        for term, own in rows.items():
+            free = dual[own]
+            if dependences.size:
+                axes, sizes, _ = np.linalg.svd(dependences[own], full_matrices=True)
+                free = axes[:, (sizes > 1e-7).sum() :].T @ free
+            many = len(free) > 1
+            directions[term] = np.linalg.qr(free.T).Q.T if many else unit(free)
+        return directions

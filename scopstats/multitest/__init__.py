@@ -1,0 +1,1 @@
+"""Thresholds for many tests at once. Knows nothing of regression."""

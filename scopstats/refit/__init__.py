@@ -1,0 +1,1 @@
+"""Models estimated on chosen terms. Knows nothing of how they were chosen."""

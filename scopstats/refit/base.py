@@ -1,0 +1,155 @@
+"""What every refit offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from scopstats.arrays import Floats
+from scopstats.errors import ScopError, check_choice
+from scopstats.features.design import Values
+from scopstats.features.frames import as_frame
+from scopstats.model.fit import Fit
+from scopstats.model.outcome import Outcome
+from scopstats.refit.description import sample_facts
+from scopstats.refit.training import Training
+from scopstats.render.blocks import Block, Facts, Title
+from scopstats.render.numbers import number_text
+from scopstats.render.summary import Summarised, Summary
+
+
+class Refit(Summarised, ABC):
+    """A model estimated on the terms of a selection; see `Selection.refit`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each coefficient (OLS and GLM) or term (GAM and index).
+    aic : float
+        2·df − 2·log-likelihood, on one scale for all refits of a family.
+    mse : float
+        The mean squared residual on the training rows.
+    rsquared : float
+        The share of the variance, or of a GLM's deviance, that is explained.
+    nobs : int
+        The number of training rows.
+    result : object
+        The statsmodels or pygam object.
+    """
+
+    _title: str
+    _training: Training
+    _outcome: Outcome
+    _eta: Floats  # the linear predictor of the training rows
+    _df: float
+
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame: ...
+
+    @property
+    @abstractmethod
+    def result(self) -> Any: ...
+
+    @abstractmethod
+    def _predict(self, values: Values, n_rows: int) -> Floats:
+        """The linear predictor, without the offset."""
+
+    @abstractmethod
+    def _prediction_sd(self, values: Values, n_rows: int) -> Floats: ...
+
+    @abstractmethod
+    def _body(self) -> list[Block]: ...
+
+    @property
+    def nobs(self) -> int:
+        return len(self._eta)
+
+    @property
+    def aic(self) -> float:
+        outcome = self._outcome
+        return float(
+            outcome.family.aic(outcome.y, self._eta, outcome.weights, self._df)
+        )
+
+    @property
+    def mse(self) -> float:
+        errors = self._outcome.y - self._outcome.family.mean(self._eta)
+        return float(self._outcome.weights @ errors**2 / self.nobs)
+
+    @property
+    def rsquared(self) -> float:
+        outcome = self._outcome
+        deviance = outcome.family.deviance(outcome.y, self._eta, outcome.weights)
+        share = 1 - deviance / max(Fit.intercept_only(outcome).deviance, 1e-300)
+        return share if abs(share) > 1e-12 else 0.0
+
+    def predict(
+        self, data: Any, interval: str | None = None, *, unseen: str = "raise"
+    ) -> pd.Series | pd.DataFrame:
+        """Predict the response: a mean, a probability or a mean count.
+
+        Parameters
+        ----------
+        data : DataFrame
+            Needs only the model's variables.
+        interval : {None, "confidence", "prediction"}
+            A 95% interval for the mean, or for a new value of a continuous response.
+        unseen : {"raise", "nan"}
+            What to do about a level that the training rows did not have.
+
+        Returns
+        -------
+        Series or DataFrame
+            With the index of `data`; given `interval`, the columns are ``fit``,
+            ``lower`` and ``upper``.
+
+        Examples
+        --------
+        >>> from scopstats import load_dataset, stepwise
+        >>> cement = load_dataset("cement")
+        >>> ols = stepwise("y ~ x1 + x2", cement, rule="bic").refit("ols")
+        >>> ols.predict(cement.head(2), interval="prediction").round(1)
+            fit  lower  upper
+        0  80.1   73.5   86.7
+        1  73.3   66.9   79.6
+        """
+        frame, family = as_frame(data), self._outcome.family
+        values = self._training.design.encode(frame, unseen)
+        eta = self._predict(values, len(frame)) + self._training.offset(frame)
+        if interval is None:
+            name = self._training.sample.recipe.response.label
+            return pd.Series(family.mean(eta), index=frame.index, name=name)
+        margin = self._margin(self._prediction_sd(values, len(frame)), interval)
+        ends = {"fit": eta, "lower": eta - margin, "upper": eta + margin}
+        return pd.DataFrame({k: family.mean(v) for k, v in ends.items()}, frame.index)
+
+    def _margin(self, sd: Floats, interval: str) -> Floats:
+        check_choice("interval", interval, ("confidence", "prediction"))
+        outcome, df_resid = self._outcome, max(self.nobs - self._df, 1)
+        df = df_resid if outcome.is_linear else np.inf
+        if interval == "prediction":
+            if not outcome.is_linear or outcome.is_two_valued:
+                raise ScopError(
+                    "A prediction interval needs a continuous response. Use "
+                    "interval='confidence' for the probability or the mean count."
+                )
+            sd = np.sqrt(sd**2 + self.mse * self.nobs / df_resid)
+        elif outcome.clusters is not None:
+            df = outcome.n_clusters - 1
+        return special.stdtrit(df, 0.975) * sd
+
+    def summary(self) -> Summary:
+        """The report, with `as_text`, `as_html` and `as_latex`."""
+        design, sample = self._training.design, self._training.sample
+        terms = " + ".join(map(design.label, design.terms)) or "1"
+        title = f"{self._title}: {sample.recipe.response.label} ~ {terms}"
+        share = "R²" if self._outcome.is_linear else "deviance explained"
+        quality = (
+            f"{share} {self.rsquared:.3f}, MSE {number_text(self.mse)}, "
+            f"AIC {self.aic:,.1f} on {round(self._df, 1):g} df"
+        )
+        facts = [*sample_facts(sample, self._outcome), ("Fit", quality)]
+        return Summary([Title(title), Facts(facts), *self._body()])

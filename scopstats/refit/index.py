@@ -1,0 +1,127 @@
+"""Single-index models: the response as an unknown function of θ′x."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scopstats.arrays import Floats
+from scopstats.errors import ScopError
+from scopstats.features.design import Values
+from scopstats.model.calibration import calibrate
+from scopstats.refit.base import Refit
+from scopstats.refit.gam import MIN_DISTINCT, SmoothRefit, coefficient_budget, spline
+from scopstats.refit.linear import LinearRefit
+from scopstats.refit.smoothing import Piece
+from scopstats.refit.training import Training
+from scopstats.render.blocks import Block, Notes, Table
+from scopstats.render.numbers import number_text
+
+
+class Index:
+    """The linear predictor, centred and scaled to variance 1: θ′x."""
+
+    def __init__(self, training: Training, linear: LinearRefit) -> None:
+        self._design, self._linear = training.design, linear
+        eta = linear.estimates.eta - training.sample.outcome.offset
+        self.n_slopes = len(linear.params) - 1
+        self._centre = eta.mean()
+        self._sd = (eta.std(ddof=1) if self.n_slopes else 0) or 1.0
+        self.fitted = (eta - self._centre) / self._sd * bool(self.n_slopes)
+
+    @property
+    def theta(self) -> pd.Series:
+        return (self._linear.params.iloc[1:] / self._sd).rename("theta")
+
+    def __call__(self, values: Values, n_rows: int) -> Floats:
+        eta = self._linear._predict(values, n_rows)
+        return (eta - self._centre) / self._sd * bool(self.n_slopes)
+
+    def weights_table(self) -> Table:
+        labels = (column.label for column in self._linear.columns[1:])
+        rows = [
+            [label, number_text(w)] for label, w in zip(labels, self.theta, strict=True)
+        ]
+        return Table(["", "θ"], rows, footer="The index θ′x has variance 1.")
+
+
+class IndexRefit(SmoothRefit):
+    _title = "Single-index model"
+
+    def __init__(self, training: Training, linear: LinearRefit) -> None:
+        import pygam
+
+        self._training, self._outcome = training, training.sample.outcome
+        self._index = Index(training, linear)
+        distinct = len(np.unique(self._index.fitted.round(8)))
+        size = min(20, distinct, int(coefficient_budget(self._outcome)) - 1)
+        pieces = [Piece("index", [pygam.l(0, penalties=None)])] * (distinct > 1)
+        if size >= MIN_DISTINCT:
+            pieces = [Piece("s(index)", [spline(0, self._index.fitted, size)], True)]
+        self._fit(pieces, linear)
+        self._df += max(self._index.n_slopes - 1, 0)  # the direction was estimated too
+
+    def features(self, values: Values, n_rows: int) -> Floats:
+        return self._index(values, n_rows)[:, None]
+
+    def _body(self) -> list[Block]:
+        weights = [self._index.weights_table()] * bool(self._index.n_slopes)
+        return [*weights, *super()._body()]
+
+
+class CalibratedRefit(Refit):
+    """Stine's route to probabilities: a monotone link on a least-squares index."""
+
+    _title = "Monotone calibration"
+
+    def __init__(self, training: Training, linear: LinearRefit) -> None:
+        self._training, self._outcome = training, training.sample.outcome
+        if training.sample.offsets:
+            raise ScopError("Calibration takes no offset. Use refit('ols').")
+        self._linear, self._index = linear, Index(training, linear)
+        outcome = self._outcome
+        self._low, self._high = outcome.y.min(), outcome.y.max()
+        events = (outcome.y == self._high).astype(float)
+        _, risks, self._knots, shares = calibrate(
+            self._index.fitted, events, outcome.weights
+        )
+        if len(shares) > 1:  # a finite sample never proves a risk of 0 or 1
+            first, last = (
+                risks[self._index.fitted.argmin()],
+                risks[self._index.fitted.argmax()],
+            )
+            low, high = min(first, shares[1] / 2), max(last, (1 + shares[-2]) / 2)
+            shares = np.where(shares == 0, low, np.where(shares == 1, high, shares))
+        self._heights = self._low + (self._high - self._low) * shares
+        self._eta = np.interp(self._index.fitted, self._knots, self._heights)
+        self._df = len(shares) + max(self._index.n_slopes - 1, 0)
+
+    @property
+    def result(self) -> Any:
+        return self._linear.result
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"index": self._knots, "fit": self._heights})
+
+    def _predict(self, values: Values, n_rows: int) -> Floats:
+        index = self._index(values, n_rows)
+        return np.where(
+            np.isnan(index), np.nan, np.interp(index, self._knots, self._heights)
+        )
+
+    def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
+        raise ScopError(
+            "Calibration gives no intervals. Use refit('glm') or refit('gam')."
+        )
+
+    def _body(self) -> list[Block]:
+        rows = [
+            [number_text(k), number_text(h)]
+            for k, h in zip(self._knots, self._heights, strict=True)
+        ]
+        weights = [self._index.weights_table()] * bool(self._index.n_slopes)
+        note = (
+            "Predictions join these points with straight lines, and are flat outside."
+        )
+        return [*weights, Table(["θ′x", "Fit"], rows), Notes([note])]

@@ -1,0 +1,194 @@
+"""Least squares and generalised linear models."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scopstats.arrays import Floats
+from scopstats.errors import ScopError, ScopWarning, counted, listed
+from scopstats.features.design import DesignColumn, Values
+from scopstats.formula.terms import Term
+from scopstats.model.families import FAMILIES
+from scopstats.model.outcome import Outcome
+from scopstats.refit.base import Refit
+from scopstats.refit.description import AFTER_SELECTION
+from scopstats.refit.estimates import Estimates
+from scopstats.refit.training import Training
+from scopstats.render.blocks import Block, Notes, Table
+from scopstats.render.numbers import number_text, p_text, statistic_text
+
+_INTERCEPT = DesignColumn("Intercept", "Intercept", ())
+
+
+class LinearRefit(Refit):
+    """`kind` is "ols" or "glm"; by default, whichever the family calls for."""
+
+    def __init__(self, training: Training, kind: str | None = None) -> None:
+        self._training = training
+        self._outcome = _outcome_for(kind, training)
+        self._is_glm = kind == "glm" or not self._outcome.is_linear
+        self._title = "GLM" if self._is_glm else "Least squares"
+        matrix = training.design.matrix(training.values, len(self._outcome.y))
+        self.estimates = Estimates(matrix, self._outcome)
+        self._eta, self._df = self.estimates.eta, len(self.estimates.params)
+        if self._df >= self.nobs:
+            raise ScopError(
+                f"{counted(self.nobs, 'row')} cannot support {len(matrix) + 1} "
+                "coefficients. Refit on more rows."
+            )
+        columns = zip(
+            (_INTERCEPT, *training.design.columns),
+            self.estimates.estimable,
+            strict=True,
+        )
+        self.columns = [column for column, estimable in columns if estimable]
+
+    @property
+    def params(self) -> pd.Series:
+        names = [column.name for column in self.columns]
+        return pd.Series(self.estimates.params, index=names, name="estimate", copy=True)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(self._inference, index=self.params.index, copy=True)
+        label = self._training.design.label
+        return table.assign(term=[label(c.term) or "Intercept" for c in self.columns])
+
+    @cached_property
+    def _inference(self) -> dict[str, Floats]:
+        return self.estimates.inference()
+
+    def design(self, values: Values, index: pd.Index) -> pd.DataFrame:
+        matrix = self._training.design.matrix(values, len(index))
+        matrix = np.vstack([np.ones(len(index)), matrix])[self.estimates.estimable]
+        return pd.DataFrame(matrix.T, index=index, columns=self.params.index)
+
+    @cached_property
+    def result(self) -> Any:
+        import statsmodels.api as sm
+
+        outcome, index = (
+            self.estimates.working_outcome,
+            self._training.sample.frame.index,
+        )
+        x = self.design(self._training.values, index)
+        name = self._training.sample.recipe.response.label
+        options: dict[str, Any] = {"cov_type": "HC3"}
+        if outcome.clusters is not None:
+            options = {"cov_type": "cluster", "cov_kwds": {"groups": outcome.clusters}}
+        if not self._is_glm:
+            y = pd.Series(outcome.y - outcome.offset, index=index, name=name)
+            model = (
+                sm.WLS(y, x, outcome.weights) if outcome.is_weighted else sm.OLS(y, x)
+            )
+            return model.fit(method="qr", use_t=True, **options)
+        model = sm.GLM(
+            pd.Series(outcome.y, index=index, name=name),
+            x,
+            getattr(sm.families, outcome.family.name.title())(),
+            offset=outcome.offset if outcome.offset.any() else None,
+            var_weights=outcome.weights,
+        )
+        if outcome.clusters is None:
+            options = {"cov_type": "HC0"}  # all that statsmodels offers for a GLM
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", sm.tools.sm_exceptions.SpecificationWarning)
+            return model.fit(self.estimates.params, wls_method="qr", **options)
+
+    def _predict(self, values: Values, n_rows: int) -> Floats:
+        matrix = self._training.design.matrix(values, n_rows)
+        if count := int(self.estimates.not_estimable(matrix).sum()):
+            warnings.warn(
+                f"The training data could not estimate the combination of values in "
+                f"{counted(count, 'row')}, such as an empty cell of two factors. Their "
+                "predictions take its effect to be 0.",
+                ScopWarning,
+                stacklevel=3,
+            )
+        eta = self.estimates.predict(matrix)
+        return np.where(np.isnan(matrix).any(axis=0), np.nan, eta)
+
+    def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
+        return self.estimates.prediction_sd(
+            self._training.design.matrix(values, n_rows)
+        )
+
+    def _body(self) -> list[Block]:
+        return [self.coefficient_table({}), Notes(self.notes())]
+
+    def coefficient_table(self, remarks: Mapping[Term, str]) -> Table:
+        numbers = self._inference
+        kind = "Sandwich" if self._outcome.clusters is None else "Clustered"
+        statistic = "z" if np.isinf(self.estimates.df) else "t"
+        rows = [
+            [
+                column.label
+                + (f" ({remarks[column.term]})" if column.term in remarks else ""),
+                number_text(numbers["estimate"][i]),
+                number_text(numbers["std_error"][i]),
+                statistic_text(numbers["statistic"][i]),
+                p_text(numbers["p_value"][i]),
+                p_text(numbers["p_bennett"][i]),
+            ]
+            for i, column in enumerate(self.columns)
+        ]
+        return Table(["", "Estimate", f"{kind} SE", statistic, "p", "Bennett p"], rows)
+
+    def notes(self) -> list[str]:
+        """What a reader of the coefficient table must know."""
+        estimates, outcome, training = self.estimates, self._outcome, self._training
+        notes = []
+        if "center(" in training.design.right_side and training.centred:
+            notes.append(
+                "Products and powers are of centred variables: a main effect is the "
+                "slope at the means."
+            )
+        if aliased := [
+            c.label for c in training.design.columns if c not in self.columns
+        ]:
+            notes.append(
+                f"Left out, as the other columns determine them: {listed(aliased)}."
+            )
+        if count := int(estimates.separated.sum()):
+            notes.append(
+                f"Separation: the terms predict {counted(count, 'row')} perfectly, so "
+                "maximum likelihood has no finite solution. These are Firth's "
+                "penalised estimates."
+            )
+        if len(rows := training.sample.frame.index[estimates.sandwich.pivotal_rows]):
+            notes.append(
+                "A coefficient that rests on a single row has no sandwich SE (n/a): "
+                f"row{'s' * (len(rows) > 1)} {listed(rows)}."
+            )
+        if outcome.clusters is not None:
+            few = "; with so few, the clustered SEs tend to be too small"
+            notes.append(
+                "Bennett's bound takes no account of the clusters"
+                f"{few * (outcome.n_clusters < 30)}."
+            )
+        if not outcome.is_two_valued:
+            notes.append(
+                "Bennett p-values are approximate, as the variance is estimated."
+            )
+        return [*notes, AFTER_SELECTION]
+
+
+def _outcome_for(kind: str | None, training: Training) -> Outcome:
+    outcome = training.sample.outcome
+    family = outcome.family.name
+    if kind == "ols":
+        family = "gaussian"
+    elif kind == "glm" and outcome.is_linear and np.isin(outcome.y, (0, 1)).all():
+        family = "binomial"
+    if family != outcome.family.name and training.sample.offsets:
+        other = "glm" if kind == "ols" else "ols"
+        raise ScopError(
+            f"The offset is on the scale of the {outcome.family.link_name} link, which "
+            f"refit({kind!r}) does not use. Use refit({other!r})."
+        )
+    return replace(outcome, family=FAMILIES[family])

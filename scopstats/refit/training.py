@@ -1,0 +1,65 @@
+"""Chosen terms together with the rows on which to estimate them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scopstats.arrays import Floats
+from scopstats.features.design import Design, Values, learn_design
+from scopstats.features.frames import as_frame, require_columns
+from scopstats.formula.atoms import Atom
+from scopstats.formula.terms import Term
+from scopstats.model.sampling import Sample, read_sample
+
+
+@dataclass(frozen=True)
+class Training:
+    atoms: Mapping[int, Atom]
+    terms: Sequence[Term]
+    centred: bool  # whether products are
+    sample: Sample
+
+    @classmethod
+    def of(
+        cls,
+        atoms: Mapping[int, Atom],
+        terms: Sequence[Term],
+        centred: bool,
+        sample: Sample,
+    ) -> "Training":
+        """Keep a private copy of just the columns that the terms use."""
+        names = list(dict.fromkeys(name for a in atoms.values() for name in a.columns))
+        frame = sample.frame.iloc[:, sample.frame.columns.get_indexer(names)].copy()
+        return cls(atoms, terms, centred, sample._replace(frame=frame))
+
+    def on(self, data: Any) -> "Training":
+        """The same terms on other rows."""
+        frame, atoms = as_frame(data), list(self.atoms.values())
+        require_columns(frame, (name for atom in atoms for name in atom.columns))
+        sample = read_sample(self.sample.recipe, frame, atoms)
+        return Training.of(self.atoms, self.terms, self.centred, sample)
+
+    @cached_property
+    def _learnt(self) -> tuple[Design, Values]:
+        return learn_design(self.atoms, self.terms, self.centred, self.sample.frame)
+
+    @property
+    def design(self) -> Design:
+        return self._learnt[0]
+
+    @property
+    def values(self) -> Values:
+        return self._learnt[1]
+
+    @property
+    def formula(self) -> str:
+        return f"{self.sample.response_code} ~ {self.design.right_side}"
+
+    def offset(self, frame: pd.DataFrame) -> Floats:
+        offsets = self.sample.offsets
+        require_columns(frame, (name for each in offsets for name in each.atom.columns))
+        return sum((each.encode(frame)[0] for each in offsets), np.zeros(len(frame)))

@@ -1,0 +1,29 @@
+"""Numbers as a report shows them."""
+
+import math
+
+
+def p_text(p: float) -> str:
+    """Never 0.0000: small values keep two digits."""
+    if math.isnan(p):
+        return "n/a"
+    if p < 1e-300:
+        return "< 1e-300"
+    if p < 0.001:
+        return f"{p:.1e}"
+    return f"{p:.4f}" if p < 0.01 else f"{p:.3f}"
+
+
+def number_text(value: float) -> str:
+    """Four significant digits."""
+    if math.isnan(value):
+        return "n/a"
+    if 1_000 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value:#.4g}" if value else "0"
+
+
+def statistic_text(value: float) -> str:
+    if math.isnan(value):
+        return "n/a"
+    return f"{value:.2f}" if abs(value) < 1e5 else f"{value:.1e}"

@@ -1,0 +1,1 @@
+"""What a search returns. Knows nothing of how to search."""

@@ -1,0 +1,35 @@
+"""What a search did, in plain values that outlive the candidates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from scopstats.formula.terms import Term
+
+
+class Miss(NamedTuple):
+    term: str
+    p_value: float
+    threshold: float
+
+
+class Method(NamedTuple):
+    """How a search describes itself."""
+
+    title: str
+    facts: Sequence[tuple[str, str]]
+    notes: Sequence[str] = ()
+    step_columns: Sequence[str] = ()  # beyond those that every search has
+
+
+@dataclass(frozen=True)
+class Record:
+    method: Method
+    formula: str  # as the user wrote it
+    roles: Mapping[Term, str]  # "kept", "selected" or "parent", in order of entry
+    steps: Sequence[Mapping[str, Any]]
+    candidates: Mapping[str, int]  # counts by kind
+    skipped: Mapping[str, str]  # reasons by label
+    filled: Mapping[str, int]  # counts of missing values by label
+    stop_reason: str
+    nearest_miss: Miss | None

@@ -1,0 +1,117 @@
+"""The report of a selection."""
+
+from collections import defaultdict
+
+from scopstats.errors import counted, listed
+from scopstats.refit.description import sample_facts
+from scopstats.refit.linear import LinearRefit
+from scopstats.refit.training import Training
+from scopstats.render.blocks import Block, Facts, Notes, Table, Title
+from scopstats.render.numbers import p_text
+from scopstats.render.summary import Summary
+from scopstats.results.record import Record
+
+
+def report(record: Record, training: Training, model: LinearRefit) -> Summary:
+    sample = training.sample
+    facts = [
+        *sample_facts(sample, sample.outcome),
+        *_candidate_facts(record),
+        *record.method.facts,
+        ("Model", _model_fact(record, model, sample.outcome.is_linear)),
+    ]
+    remarks = {term: role for term, role in record.roles.items() if role != "selected"}
+    return Summary(
+        [
+            Title(f"{record.method.title}: {' '.join(record.formula.split())}"),
+            Facts(facts),
+            _steps(record, sample.outcome.is_linear),
+            model.coefficient_table(remarks),
+            Notes([*record.method.notes, *model.notes()]),
+        ]
+    )
+
+
+def _candidate_facts(record: Record) -> list[tuple[str, str]]:
+    total = f"{sum(record.candidates.values()):,}"
+    kinds = [
+        f"{count:,} linear" if kind == "linear" else counted(count, kind)
+        for kind, count in record.candidates.items()
+        if count
+    ]
+    facts = [
+        ("Candidates", f"{total} ({', '.join(kinds)})" if len(kinds) > 1 else total)
+    ]
+    if record.filled:
+        names = listed(f"{name} ({count:,})" for name, count in record.filled.items())
+        facts.append(
+            (
+                "Filled",
+                f"{counted(sum(record.filled.values()), 'missing value')}: {names}",
+            )
+        )
+    if record.skipped:
+        by_reason = defaultdict(list)
+        for term, reason in record.skipped.items():
+            by_reason[reason].append(term)
+        groups = [
+            f"{listed(terms, 4)} ({reason})" for reason, terms in by_reason.items()
+        ]
+        more = "; more in .skipped" * (len(groups) > 4)
+        facts.append(
+            ("Skipped", f"{len(record.skipped):,}: {'; '.join(groups[:4])}{more}")
+        )
+    return facts
+
+
+def _model_fact(record: Record, model: LinearRefit, is_linear: bool) -> str:
+    roles = list(record.roles.values())
+    sizes = [f"{counted(roles.count('selected'), 'term')} selected"]
+    sizes += [f"{roles.count('kept'):,} kept"] * ("kept" in roles)
+    sizes += [counted(roles.count("parent"), "parent")] * ("parent" in roles)
+    share = "R²" if is_linear else "deviance explained"
+    return f"{', '.join(sizes)}; {share} {model.rsquared:.3f}"
+
+
+def _steps(record: Record, is_linear: bool) -> Block:
+    ending = _ending(record)
+    if not record.steps:
+        return Notes([ending])
+    by_permutation = [step.get("decided_by") == "permutation" for step in record.steps]
+    rows = [
+        [
+            str(number),
+            f"{'+' if step['action'] == 'add' else '-'} {step['term']}",
+            str(step["df"]),
+            p_text(step["p_value"]),
+            p_text(step["threshold"]),
+            f"{abs(step['rsquared']):.3f}",
+        ]
+        for number, step in enumerate(record.steps, 1)
+    ]
+    header = [
+        "Step",
+        "  Term",
+        "df",
+        "p",
+        "Threshold",
+        "R²" if is_linear else "Explained",
+    ]
+    if any(by_permutation) and not all(by_permutation):
+        numbers = [i for i, used in enumerate(by_permutation, 1) if used]
+        ending += (
+            f" Permutations decided step{'s' * (len(numbers) > 1)} {listed(numbers)}."
+        )
+    return Table(header, rows, name_column=1, footer=ending)
+
+
+def _ending(record: Record) -> str:
+    is_empty = "selected" not in record.roles.values()
+    opening = "Nothing was selected" if is_empty else "Stopped"
+    if miss := record.nearest_miss:
+        subject = "the nearest miss" if is_empty else "the best remaining term"
+        return (
+            f"{opening}: {subject}, {miss.term}, has p = {p_text(miss.p_value)} "
+            f"against {p_text(miss.threshold)}."
+        )
+    return f"{opening}: {record.stop_reason}."

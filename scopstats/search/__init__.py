@@ -1,0 +1,1 @@
+"""The strategies that move a fit through the candidates."""

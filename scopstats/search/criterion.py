@@ -1,0 +1,141 @@
+"""Search by AIC or BIC, as R's `step` does it: make the best move until none helps."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from scopstats.arrays import BATCH_SIZE, Floats, Ints
+from scopstats.formula.terms import Term
+from scopstats.inference.classical import f_statistic, f_test
+from scopstats.inference.tails import log_chi2_tail
+from scopstats.model.fit import Fit
+from scopstats.model.span import norms, residualise
+from scopstats.search.path import MIN_DF_RESID, Path, Verdict
+from scopstats.search.ranking import testable, weakest_first, with_ties_broken
+from scopstats.search.screen import block_gains
+
+CRITERIA = ("aic", "bic")
+# A GLM is refitted for this many of the moves that its score test ranks best.
+MAX_REFITS = 100
+
+
+def penalty_of(name: str, n_rows: int) -> float:
+    return 2.0 if name == "aic" else math.log(n_rows)
+
+
+class _Move(NamedTuple):
+    value: float  # the criterion after it
+    verdict: Verdict
+
+
+class CriterionSearch:
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name = path, name
+        self.penalty = penalty_of(name, path.fit.n_rows)
+
+    def run(self, direction: str) -> None:
+        path = self.path
+        while True:
+            drop = self._best_drop() if direction != "forward" else None
+            add = self._best_addition() if direction != "backward" else None
+            if add and not add.verdict.passes:
+                path.nearest_miss, add = add.verdict, None
+            if drop and (not add or not drop.verdict.df or drop.value <= add.value):
+                path.drop(drop.verdict, lambda term: self._retest(term).verdict)
+            elif add:
+                path.add(add.verdict)
+            else:
+                return
+
+    def _value(self, deviance: Floats, rank: Ints) -> Floats:
+        """The criterion, up to a constant."""
+        fit = self.path.fit
+        if fit.outcome.is_linear:
+            floored = np.maximum(deviance, 1e-22 * fit.null_deviance + 1e-300)
+            deviance = fit.n_rows * np.log(floored / fit.n_rows)
+        return deviance + self.penalty * rank
+
+    def _move(self, term: Term, small: Fit, large: Fit, after: Fit) -> _Move:
+        """The criterion is a likelihood-ratio test; say at what level."""
+        df = large.rank - small.rank
+        k, gain = max(df, 1), np.array(max(small.deviance - large.deviance, 0))
+        if small.outcome.is_linear:
+            needed = -small.rss * np.expm1(-self.penalty * k / small.n_rows)
+            gains = np.array([gain * (not small.is_exact), needed])
+            log_p, log_level = f_test(gains, k, max(small.rss, 1e-300), small.df_resid)
+            statistic = f_statistic(gain, k, small.rss, max(large.df_resid, 1))
+        else:
+            log_p, log_level = log_chi2_tail(np.array([gain, self.penalty * k]), k)
+            statistic = gain / k
+        outcome = after.outcome
+        value = float(self._value(np.array(after.deviance), np.array(after.rank)))
+        shown = (
+            value
+            if outcome.is_linear
+            else self.penalty * after.rank
+            - 2 * (outcome.family.log_likelihood(outcome.y, after.eta, outcome.weights))
+        )
+        details = {"statistic": float(statistic), self.name: shown}
+        level = max(math.exp(log_level), 1e-300)
+        return _Move(value, Verdict(term, df, float(log_p), level, details))
+
+    def _retest(self, term: Term) -> _Move:
+        rest = self.path.fit.minus(term)
+        return self._move(term, rest, self.path.fit, rest)
+
+    def _best_drop(self) -> _Move | None:
+        fit = self.path.fit
+        terms = weakest_first(self.path, self.path.removable())
+        if terms and not fit.wald(terms[0])[1]:
+            return self._retest(terms[0])
+        if terms and fit.outcome.is_linear:
+            gain, rank = np.array([fit.wald(term) for term in terms]).T
+            terms = [terms[int(self._value(fit.rss + gain, fit.rank - rank).argmin())]]
+        best = min(map(self._retest, terms), key=lambda move: move.value, default=None)
+        return None if best is None or best.verdict.passes else best
+
+    def _best_addition(self) -> _Move | None:
+        path, fit = self.path, self.path.fit
+        path.stop_reason, path.nearest_miss = path.obstacle(), None
+        if path.stop_reason:
+            return None
+        gain, rank = path.gains()
+        indices = np.flatnonzero(testable(path, rank))
+        self._count_parents(indices, gain, rank)
+        indices = indices[rank[indices] <= fit.df_resid - MIN_DF_RESID]
+        values = self._value(fit.deviance - gain[indices], rank[indices])
+        order = indices[np.lexsort((-gain[indices], values))]
+        ranked = with_ties_broken(path.space, order, gain[order])
+        best = None
+        for _, index in zip(
+            range(1 if fit.outcome.is_linear else MAX_REFITS), ranked, strict=False
+        ):
+            term = path.space.term(index)
+            larger = path.extended(term)
+            move = self._move(term, fit, larger, larger)
+            if best is None or move.value < best.value - 1e-7:
+                best = move
+        return best
+
+    def _count_parents(self, indices: Ints, gain: Floats, rank: Ints) -> None:
+        """Give each product the joint gain and rank of itself and its new parents."""
+        path, space, fit = self.path, self.path.space, self.path.fit
+        if path.hierarchy != "parents":
+            return
+        by_width = defaultdict(list)
+        for index in indices[space.degrees[indices] > 1].tolist():
+            if parents := path.missing_parents(space.term(index)):
+                width = space.widths[index] + sum(map(space.width, parents))
+                by_width[int(width)].append((index, [*parents, space.term(index)]))
+        for width, moves in by_width.items():
+            step = max(1, BATCH_SIZE // (width * fit.n_rows))
+            for first in range(0, len(moves), step):
+                batch, terms = zip(*moves[first : first + step], strict=True)
+                columns = np.vstack([space.columns(t) for each in terms for t in each])
+                stack = (columns * fit.scale).reshape(len(batch), width, -1)
+                rest = residualise(stack, fit.basis)
+                gain[list(batch)], rank[list(batch)] = block_gains(
+                    rest @ rest.mT, rest @ fit.residual, norms(stack) ** 2
+                )

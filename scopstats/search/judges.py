@@ -1,0 +1,104 @@
+"""Who enters and who leaves, by a test with a known null distribution."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from scopstats.arrays import BATCH_SIZE, Ints
+from scopstats.formula.terms import Term
+from scopstats.inference.catalogue import NamedTest
+from scopstats.inference.classical import f_statistic
+from scopstats.inference.trial import Trial
+from scopstats.model.fit import Fit
+from scopstats.search.path import Path, Verdict
+from scopstats.search.ranking import strongest_first, weakest_first
+
+
+class Judge:
+    """The add-and-delete loop asks a judge three questions; subclasses may differ."""
+
+    def __init__(self, path: Path, test: NamedTest) -> None:
+        self.path, self.test = path, test
+
+    def best_candidate(self, level: float) -> Verdict | None:
+        """Of those that pass, the classically strongest; else the nearest miss."""
+        return first_to_pass(self._verdicts(level, level))
+
+    def worst_term(self, level: float, thorough: bool) -> Verdict | None:
+        """A selected term that fails. Unless `thorough`, only the weakest is tried."""
+        terms = weakest_first(self.path, self.path.removable())
+        verdicts = (
+            self.retest(term, level) for term in terms[: None if thorough else 1]
+        )
+        return next((verdict for verdict in verdicts if not verdict.passes), None)
+
+    def retest(self, term: Term, level: float) -> Verdict:
+        """Test a term of the model against the rest."""
+        return self._verdict(self.path.fit.minus(term), term, level)
+
+    def _verdicts(self, level: float, screen_level: float) -> Iterator[Verdict]:
+        """Exact tests of the candidates that get through the screen, as needed."""
+        path, space = self.path, self.path.space
+        if not self.test.screened:
+            screen_level = 1
+        order = strongest_first(path, screen_level, self._unscreened())
+        size, largest = 1, max(1, BATCH_SIZE // 4 // space.n_rows)
+        while batch := list(islice(order, size)):
+            singles = [index for index in batch if space.widths[index] == 1]
+            ready = dict(
+                zip(singles, self._single_verdicts(singles, level), strict=True)
+            )
+            for index in batch:
+                yield ready.get(index) or self._verdict(
+                    path.fit, space.term(index), level
+                )
+            size = min(4 * size, largest)
+            path.tick()
+
+    def _unscreened(self) -> Ints:
+        space = self.path.space
+        if not space.base.codes or not self.test.tests_levels(self.path.fit.outcome):
+            return np.zeros(0, dtype=int)
+        blocks = np.flatnonzero((space.degrees == 1) & (space.widths > 1))
+        return blocks[np.isin(space.terms[blocks, 0], list(space.base.codes))]
+
+    def _single_verdicts(self, indices: list[int], level: float) -> list[Verdict]:
+        if not indices:
+            return []
+        space = self.path.space
+        trial = Trial.of_columns(self.path.fit, space.stack(np.array(indices))[:, 0])
+        terms = [space.term(index) for index in indices]
+        return verdicts_of(trial, terms, self.test(trial).tolist(), level)
+
+    def _verdict(self, fit: Fit, term: Term, level: float) -> Verdict:
+        space = self.path.space
+        trial = Trial.of_block(fit, space.columns(term))
+        if fit.is_exact:
+            log_p = 0.0
+        elif len(term) == 1 and term[0] in space.base.codes:
+            log_p = self.test.of_factor(trial, space.base.codes[term[0]])
+        else:
+            log_p = float(self.test(trial)[0])
+        return verdicts_of(trial, [term], [log_p], level)[0]
+
+
+def verdicts_of(
+    trial: Trial, terms: list[Term], log_p: list[float], level: float
+) -> list[Verdict]:
+    statistic = trial.gain / trial.rank
+    if not trial.fit.outcome.is_logistic:
+        statistic = f_statistic(trial.gain, trial.rank, trial.fit.rss, trial.df_resid)
+    ranks = np.where(trial.directions[:, 0].any(axis=1), trial.rank, 0)
+    rows = zip(terms, ranks.tolist(), log_p, statistic.tolist(), strict=True)
+    return [Verdict(term, df, p, level, {"statistic": f}) for term, df, p, f in rows]
+
+
+def first_to_pass(verdicts: Iterable[Verdict]) -> Verdict | None:
+    nearest = None
+    for verdict in verdicts:
+        if verdict.passes:
+            return verdict
+        if verdict.df and (nearest is None or verdict.log_p < nearest.log_p):
+            nearest = verdict
+    return nearest

@@ -1,0 +1,116 @@
+"""Null distributions of the candidates' gains, by permutation."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from scopstats.arrays import BATCH_SIZE, Floats, Ints
+from scopstats.features.space import Space
+from scopstats.inference.classical import f_test
+from scopstats.inference.tails import log_chi2_tail
+from scopstats.inference.trial import Trial
+from scopstats.model.fit import Fit
+from scopstats.model.span import norms, residualise
+
+
+@dataclass(frozen=True)
+class Shuffler:
+    """Shuffles the response or the residuals of a fit, and scores the shuffles.
+
+    A score is a classical log p-value, so that blocks of any rank are comparable.
+    """
+
+    space: Space
+    what: str  # "response" or "residuals"
+    count: int
+    rng: np.random.Generator
+
+    def vector(self, fit: Fit) -> Floats:
+        if self.what == "residuals":
+            return fit.residual
+        return Fit.intercept_only(fit.outcome).residual
+
+    def score(self, fit: Fit, gain: Floats, rank: int, rss: Floats) -> Floats:
+        if self.what == "response":  # the gain in R², whose scale no shuffle changes
+            return log_chi2_tail((fit.n_rows - 1) * gain / rss, rank)
+        if fit.outcome.is_logistic:
+            return log_chi2_tail(gain, rank)
+        return f_test(gain, rank, np.maximum(rss, 1e-300), fit.df_resid)
+
+    def shuffles(self, fit: Fit) -> Iterator[Floats]:
+        """Batches of shuffled vectors, small at first: a failure is soon certain."""
+        vector, done, size = self.vector(fit), 0, 100
+        root_weights = fit.outcome.root_weights
+        while done < self.count:
+            size = min(size, self.count - done, max(1, 16 * BATCH_SIZE // fit.n_rows))
+            if self.what == "residuals":
+                batch = self.rng.permuted(np.tile(vector, (size, 1)), axis=1)
+                yield residualise(batch, fit.basis)
+            else:  # weights stay with their rows
+                batch = np.tile(vector / root_weights, (size, 1))
+                yield self.rng.permuted(batch, axis=1) * root_weights
+            done, size = done + size, 3 * size
+
+    def trials(self, fit: Fit, indices: Ints) -> Iterator[tuple[Ints, Trial]]:
+        for batch in self.space.batches(indices):
+            stack = self.space.stack(batch)
+            if stack.shape[1] == 1:
+                yield batch, Trial.of_columns(fit, stack[:, 0])
+            else:
+                for i, block in enumerate(stack):
+                    yield batch[i : i + 1], Trial.of_block(fit, block)
+
+    def familywise_p(
+        self, fit: Fit, indices: Ints, score: float, level: float
+    ) -> float:
+        """How often the best of the candidates scores as well (Westfall and Young).
+
+        Stops, with an estimate, once the result is sure to exceed `level`.
+        """
+        beaten = done = 0
+        for batch in self.shuffles(fit):
+            best: dict[int, Floats] = {}
+            for _, trial in self.trials(fit, indices):
+                gain = _gains(trial, batch).max(axis=0)
+                best[trial.rank] = np.maximum(gain, best.get(trial.rank, 0))
+            rss = norms(batch) ** 2
+            scores = [self.score(fit, gain, rank, rss) for rank, gain in best.items()]
+            beaten += int(_as_extreme(np.min(scores, axis=0), score).sum())
+            done += len(batch)
+            if 1 + beaten > level * (1 + self.count):
+                break
+        return (1 + beaten) / (1 + done)
+
+    def own_p(self, fit: Fit, indices: Ints, scores: Floats) -> Floats:
+        """How often each candidate, in ascending order, scores as well as it did."""
+        beaten = np.zeros(len(indices))
+        for batch in self.shuffles(fit):
+            rss = norms(batch) ** 2
+            for some, trial in self.trials(fit, indices):
+                null = self.score(fit, _gains(trial, batch), trial.rank, rss)
+                place = np.searchsorted(indices, some)
+                beaten[place] += _as_extreme(null, scores[place, None]).sum(axis=1)
+        return (1 + beaten) / (1 + self.count)
+
+
+def _gains(trial: Trial, vectors: Floats) -> Floats:
+    """B × K: the gain of each candidate for each vector."""
+    products = trial.directions.reshape(-1, vectors.shape[1]) @ vectors.T
+    return (products**2).reshape(-1, trial.rank, len(vectors)).sum(axis=1)
+
+
+def _as_extreme(null: Floats, observed: Floats | float) -> Floats:
+    """Ties count, and on discrete data rounding must not hide them."""
+    return null <= observed * (1 - 1e-9) + 1e-12
+
+
+def familywise(level: float, n_tests: int) -> float:
+    """Šidák's conversion of a level for one test to a level for the best of many."""
+    return -math.expm1(n_tests * math.log1p(-level)) if level < 1 else 1.0
+
+
+def per_test(p: float, n_tests: int) -> float:
+    """The inverse of `familywise`."""
+    return -math.expm1(math.log1p(-p) / n_tests) if p < 1 else 1.0

@@ -1,0 +1,68 @@
+"""The order in which terms are tried: by classical p-value, then by a tie rule."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from scopstats.arrays import Floats, Ints, Mask
+from scopstats.features.space import Space
+from scopstats.formula.terms import Term
+from scopstats.inference.classical import log_p_of_gain
+from scopstats.search.path import MIN_DF_RESID, Path
+
+_TIE = 1e-9  # gains this close, relatively, differ by rounding only
+
+
+def tie_key(space: Space, term: Term) -> tuple[int, list[str]]:
+    """Of twins the lowest degree wins, then the first in the alphabet."""
+    return len(term), sorted(space.base.atoms[atom].label for atom in term)
+
+
+def testable(path: Path, rank: Ints) -> Mask:
+    return path.eligible() & (rank > 0) & (rank <= path.fit.df_resid - MIN_DF_RESID)
+
+
+def strongest_first(path: Path, level: float, unscreened: Ints) -> Iterator[int]:
+    """The candidates whose classical p-value is within `level`, and `unscreened` ones.
+
+    The best is always among them, so that a search can name its nearest miss.
+    """
+    fit = path.fit
+    gain, rank = path.gains()
+    is_open = testable(path, rank)
+    # Spare most candidates their p-value: no F test passes below the normal quantile.
+    z2, df = special.ndtri(min(level, 1) / 2) ** 2, max(fit.df_resid - 1, 1)
+    least = z2 if fit.outcome.is_logistic else fit.rss * z2 / (df + z2)
+    best_single = gain.max(where=is_open & (rank == 1), initial=0)
+    plausible = (gain >= min(least, best_single) * (1 - 1e-6)) | (rank > 1)
+    plausible[unscreened] = True
+    indices = np.flatnonzero(is_open & plausible)
+    log_p = log_p_of_gain(fit, gain[indices], rank[indices])
+    limit = max(np.log(level), log_p.min(initial=0)) * (1 - 1e-6)
+    within = (log_p <= limit) | np.isin(indices, unscreened)
+    indices = indices[within]
+    order = indices[np.lexsort((-gain[indices], log_p[within]))]
+    return with_ties_broken(path.space, order, gain[order])
+
+
+def with_ties_broken(space: Space, order: Ints, merit: Floats) -> Iterator[int]:
+    differs = np.abs(np.diff(merit)) > _TIE * np.abs(merit[1:])
+    start = 0
+    for stop in np.append(np.flatnonzero(differs) + 1, len(order)):
+        tied, start = order[start:stop].tolist(), stop
+        if len(tied) > 1:
+            tied.sort(key=lambda index: tie_key(space, space.term(index)))
+        yield from tied
+
+
+def weakest_first(path: Path, terms: list[Term]) -> list[Term]:
+    """Terms of the model by their classical p-value against the rest, largest first."""
+    if len(terms) < 2:
+        return terms
+    fit = path.fit
+    terms = sorted(terms, key=lambda term: tie_key(path.space, term), reverse=True)
+    gain, rank = np.array([fit.wald(term) for term in terms]).T
+    log_p = log_p_of_gain(fit, gain, np.maximum(rank, 1), in_model=True)
+    # A term that adds nothing at all goes first.
+    return [terms[i] for i in np.lexsort((-log_p, rank > 0))]

@@ -1,0 +1,76 @@
+"""The classical gain of every candidate, kept current at one matrix product a move.
+
+For each candidate c it holds c′e and the squared norm of c's residual on the model
+(for a block, their vector and matrix forms). When a unit vector u joins the basis,
+both change by a multiple of c′u, which `Space.moments` gives for all c at once.
+"""
+
+import numpy as np
+
+from scopstats.arrays import BATCH_SIZE, Floats, Ints
+from scopstats.features.space import Space
+from scopstats.model.fit import Fit
+from scopstats.model.span import ALIAS_SHARE
+
+
+class Screen:
+    def __init__(self, space: Space, fit: Fit) -> None:
+        self._space, self._scale = space, fit.scale
+        self._grams = space.grams(fit.scale**2)
+        self._norms = [np.einsum("bkk->bk", gram).copy() for gram in self._grams]
+        self._scores = space.moments((fit.residual * fit.scale)[None, :])[0]
+        self._project(fit.basis, -1, np.zeros(fit.rank))
+
+    def follow(self, before: Fit, after: Fit, directions: Floats) -> None:
+        """Track a least-squares move that added or removed `directions`."""
+        change = directions @ (after.residual - before.residual)
+        self._project(directions, before.rank - after.rank, change)
+
+    def _project(self, directions: Floats, sign: int, change: Floats) -> None:
+        step = max(1, 16 * BATCH_SIZE // self._space.n_columns)
+        for first in range(0, len(directions), step):
+            some = slice(first, first + step)
+            moments = self._space.moments(directions[some] * self._scale)
+            self._scores += change[some] @ moments
+            for group, gram in zip(self._space.groups, self._grams, strict=True):
+                part = moments[:, group.columns].T.reshape(len(gram), group.width, -1)
+                if group.width == 1:
+                    outer = np.einsum("bkv,bkv->bk", part, part)[:, :, None]
+                else:
+                    part = np.ascontiguousarray(part)
+                    outer = part @ part.mT
+                (np.add if sign > 0 else np.subtract)(gram, outer, out=gram)
+
+    def gains(self) -> tuple[Floats, Ints]:
+        """Each candidate's gain and rank; both are 0 if it is aliased."""
+        gain, rank = np.zeros(len(self._space)), np.zeros(len(self._space), dtype=int)
+        for group, gram, norms in zip(
+            self._space.groups, self._grams, self._norms, strict=True
+        ):
+            scores = self._scores[group.columns].reshape(norms.shape)
+            gain[group.members], rank[group.members] = block_gains(gram, scores, norms)
+        return gain, rank
+
+
+def block_gains(gram: Floats, scores: Floats, norms: Floats) -> tuple[Floats, Ints]:
+    """s′G⁺s and the rank of G, for B residual Gram matrices G and scores s.
+
+    `norms` are the squared norms of the columns before they were residualised.
+    """
+    count, width = scores.shape
+    scale = np.divide(1, np.sqrt(norms), np.zeros_like(norms), where=norms > 1e-18)
+    scores = scores * scale
+    if width == 1:
+        share = gram[:, 0, 0] * scale[:, 0] ** 2
+        new = share > ALIAS_SHARE
+        return np.divide(scores[:, 0] ** 2, share, np.zeros(count), where=new), new * 1
+    # The last row of the Cholesky factor of [[G, s], [s′, ∞]] is L⁻¹s. The ridge lets
+    # a singular G through, with tiny pivots for its dependent columns.
+    bordered = np.zeros((count, width + 1, width + 1))
+    np.multiply(gram, scale[:, :, None] * scale[:, None, :], out=bordered[:, :-1, :-1])
+    bordered[:, -1, :-1] = bordered[:, :-1, -1] = scores
+    bordered[:, -1, -1] = 1e300
+    np.einsum("bkk->bk", bordered)[:] += ALIAS_SHARE
+    factor = np.linalg.cholesky(bordered)
+    rank = (np.einsum("bkk->bk", factor)[:, :-1] ** 2 > 1e-7).sum(axis=1)
+    return (factor[:, -1, :-1] ** 2).sum(axis=1) * (rank > 0), rank
