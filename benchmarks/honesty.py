@@ -17,7 +17,7 @@ def null_run(case, n, rng):
         scop(FORMULA, data, seed=rng),
         stepwise(FORMULA, data),
         stepwise(FORMULA, data, rule="bonferroni", test="classical"),
-        stepwise(FORMULA, data, rule="bic", max_terms=1),
+        stepwise(FORMULA, data, rule="bic", hierarchy="none", max_terms=1),
     ]
     return [bool(fit.selected) for fit in fits]
 

@@ -1,5 +1,6 @@
 """Who enters and who leaves, by a test with a known null distribution."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -37,11 +38,10 @@ class Judge:
         """Test a term of the model against the rest."""
         return self._verdict(self.path.fit.minus(term), term, level)
 
-    def _verdicts(self, level: float, screen_level: float) -> Iterator[Verdict]:
-        """Exact tests of the candidates that get through the screen, as needed."""
+    def _verdicts(self, level: float, reach: float) -> Iterator[Verdict]:
+        """Exact tests, as needed, of the candidates whose p-value may be in `reach`."""
         path, space = self.path, self.path.space
-        if not self.test.screened:
-            screen_level = 1
+        screen_level = reach if self.test.screened else 1
         order = strongest_first(path, screen_level, self._unscreened())
         size, largest = 1, max(1, BATCH_SIZE // 4 // space.n_rows)
         while batch := list(islice(order, size)):
@@ -50,11 +50,20 @@ class Judge:
                 zip(singles, self._single_verdicts(singles, level), strict=True)
             )
             for index in batch:
-                yield ready.get(index) or self._verdict(
-                    path.fit, space.term(index), level
-                )
+                term = space.term(index)
+                verdict = ready.get(index) or self._verdict(path.fit, term, level)
+                promising = verdict.log_p <= math.log(reach)
+                yield self._given_parents(verdict) if promising else verdict
             size = min(4 * size, largest)
             path.tick()
+
+    def _given_parents(self, verdict: Verdict) -> Verdict:
+        """A product may only be standing in for a parent: it must pass beside them."""
+        if not self.path.missing_parents(verdict.term):
+            return verdict
+        fit = self.path.with_parents(verdict.term)
+        again = self._verdict(fit, verdict.term, verdict.threshold)
+        return max(verdict, again, key=lambda each: each.log_p)
 
     def _unscreened(self) -> Ints:
         space = self.path.space

@@ -54,6 +54,7 @@ class Path:
         self._screen: Screen | None = None
         self._inside = np.zeros(len(space), dtype=bool)
         self._tried: dict[frozenset[Term], list[int]] = {}
+        self._latest: tuple[tuple[Any, ...], Fit] = ((), self.fit)
         self.begin_with(kept, "kept")
 
     @property
@@ -144,10 +145,17 @@ class Path:
     def is_full(self) -> bool:
         return self.max_terms is not None and len(self.selected) >= self.max_terms
 
+    def with_parents(self, term: Term) -> Fit:
+        """The fit with the parents that a term would bring."""
+        key = (self.fit, *self.missing_parents(term))
+        if key != self._latest[0]:  # the winner's fit is asked for twice
+            parents = self.missing_parents(term)
+            self._latest = key, self.fit.plus({t: self.space.columns(t) for t in parents})
+        return self._latest[1]
+
     def extended(self, term: Term) -> Fit:
         """The fit with a term and the parents that it brings."""
-        terms = [*self.missing_parents(term), term]
-        return self.fit.plus({each: self.space.columns(each) for each in terms})
+        return self.with_parents(term).plus({term: self.space.columns(term)})
 
     def add(self, verdict: Verdict) -> bool:
         """Let a term in, unless its parents would use up the degrees of freedom."""
