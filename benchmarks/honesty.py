@@ -73,4 +73,6 @@ if __name__ == "__main__":
     for model in (1, 2, 3, 4):
         for rho in (0.1, 0.5, 0.9):
             run = partial(recovery_run, model, rho)
-            row(model, rho, *percent(average(run, RUNS // 2, [4, model, int(10 * rho)])))
+            row(
+                model, rho, *percent(average(run, RUNS // 2, [4, model, int(10 * rho)]))
+            )

@@ -44,7 +44,7 @@ def fold_scores(train, test, products):
             random_state=0,
         )
         peers = [lasso, abess.LogisticRegression()]
-        guesses = [peer.fit(x, train.y).predict_proba(new)[:, 1] for peer in peers]
+        guesses = [new @ peer.fit(x, train.y).coef_.ravel() for peer in peers]
         score = roc_auc_score
     else:
         peers = [LassoCV(), abess.LinearRegression()]
@@ -72,4 +72,8 @@ if __name__ == "__main__":
             for train, test in KFold(3, shuffle=True, random_state=seed).split(data)
         ]
         scores, sizes = np.mean(folds, axis=0)
-        row(name, measure, *(f"{s:.3f} ({k:.0f})" for s, k in zip(scores, sizes, strict=True)))
+        row(
+            name,
+            measure,
+            *(f"{s:.3f} ({k:.0f})" for s, k in zip(scores, sizes, strict=True)),
+        )

@@ -66,7 +66,9 @@ def clusters(count, kind, effect, rng):
     """Half of the variance of y, and of each x, is shared within a cluster."""
     n = 600
     g = rng.choice(count, n, p=rng.dirichlet(np.full(count, 4)))
-    shared = (rng.standard_normal((count, 13))[g] + rng.standard_normal((n, 13))) / 2**0.5
+    shared = (
+        rng.standard_normal((count, 13))[g] + rng.standard_normal((n, 13))
+    ) / 2**0.5
     shared[:, 6:12] = rng.standard_normal((count, 6))[g]  # and some x are all shared
     x, y = shared[:, :12], shared[:, 12]
     size = {10: 1.5, 30: 0.5, 100: 0.3}[count] * effect
@@ -106,7 +108,10 @@ for name in ("Polish", "heart-attack death", "heart-attack rupture") if FOLDER e
 
 def run(case, effect, rng):
     formula, data, options, term = CASES[case](effect, rng)
-    fits = [scop(formula, data, seed=rng, **options), stepwise(formula, data, **options)]
+    fits = [
+        scop(formula, data, seed=rng, **options),
+        stepwise(formula, data, **options),
+    ]
     if effect:
         return [term in fit.terms for fit in fits]
     real = {"x1", "x2"} if "two real terms" in case else set()
@@ -114,7 +119,13 @@ def run(case, effect, rng):
 
 
 if __name__ == "__main__":
-    header("Case", "False, `scop`", "False, `stepwise`", "Power, `scop`", "Power, `stepwise`")
+    header(
+        "Case",
+        "False, `scop`",
+        "False, `stepwise`",
+        "Power, `scop`",
+        "Power, `stepwise`",
+    )
     for i, case in enumerate(CASES):
         if all(word in case for word in sys.argv[2:]):
             false = average(partial(run, case, 0), RUNS, [5, i])

@@ -78,7 +78,7 @@ def stepwise(
     Examples
     --------
     >>> from scopstats import simulate, stepwise
-    >>> market = simulate.stock_market(seed=1).data  # nothing but noise
+    >>> market = simulate.stock_market().data  # nothing but noise
     >>> formula = "y ~ (x1 + ... + x12)**2"
     >>> stepwise(formula, market).selected
     []

@@ -73,6 +73,15 @@ class Learnt(NamedTuple):
 
 def learn(atom: Atom, frame: pd.DataFrame) -> Learnt:
     """Read an atom on its training rows, filling what is missing."""
+    try:
+        return _learn(atom, frame)
+    except ScopError as error:
+        if isinstance(atom, Expression):
+            error.args = (f"{error}{atom.place}",)
+        raise
+
+
+def _learn(atom: Atom, frame: pd.DataFrame) -> Learnt:
     memory = Memory()
     values, declared = evaluate(atom, frame, memory)
     if isinstance(values, pd.Series):

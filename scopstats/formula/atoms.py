@@ -55,6 +55,7 @@ class Expression:
     source: str = field(compare=False)
     transforms: tuple[type, ...] = field(compare=False)
     captured: Mapping[str, Any] = field(compare=False)
+    place: str = field(default="", compare=False)  # underlined in the formula
 
 
 @dataclass(frozen=True, slots=True)

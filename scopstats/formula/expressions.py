@@ -117,6 +117,10 @@ def _expression(
     for node in ast.walk(tree):
         if isinstance(node, ast.Lambda | ast.comprehension | ast.NamedExpr):
             raise ScopError("Define this as a function, and call that in the formula.")
+        if isinstance(node, ast.Call) and not isinstance(
+            node.func, ast.Name | ast.Attribute
+        ):
+            raise ScopError("This calls what is not a function. Is a * missing?")
     written = ast.parse(ast.unparse(tree).replace("\n", " "), mode="eval")
     tree = _PlainPatsy(scope).visit(tree)
     captured = _capture(tree, len(columns), scope)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from patsy.parse_formula import parse_formula
 from scopstats.arrays import Ints
 from scopstats.errors import ScopError
 from scopstats.formula import terms as algebra
-from scopstats.formula.atoms import Atom, Column
+from scopstats.formula.atoms import Atom, Column, Expression
 from scopstats.formula.expressions import BACKTICKED, STRING, Scope, compile_atom
 
 _CARET = Operator("^", 2, 500)  # binds as tightly as patsy's `**`
@@ -60,9 +61,7 @@ class Parser:
                     "The left side must be one response. Put arithmetic inside I(), "
                     "and a name with symbols in `backticks`."
                 )
-            response, power = compile_atom(self._source(left), self.scope)
-            if power > 1:
-                response, _ = compile_atom(f"I(1 * {self._source(left)})", self.scope)
+            response = self._single(self._source(left), left)
         self._response = response.columns
         self._reserved.update(response.columns)
         return Formula(response, self._right_side(right), tuple(self._offsets))
@@ -104,10 +103,26 @@ class Parser:
             raise self._error(message, node.origin) from None
 
     def _error(self, message: str, origin: patsy.Origin) -> FormulaError:
+        return FormulaError(message + self._underline(origin))
+
+    def _underline(self, origin: patsy.Origin) -> str:
         start = max(0, origin.start - 35)
-        shown = self._text[start : start + 80]
-        carets = (" " * (origin.start - start)).ljust(origin.end - start, "^")
-        return FormulaError(f"{message}\n    {shown}\n    {carets[:80]}")
+        shown = "".join(
+            c if c.isprintable() else "?" for c in self._text[start : start + 80]
+        )
+        carets = " " * (origin.start - start) + "^" * max(origin.end - origin.start, 1)
+        return f"\n    {shown}\n    {carets[:80]}"
+
+    def _compile(self, text: str, node: ParseNode) -> tuple[Atom, int]:
+        atom, power = compile_atom(text.strip(), self.scope)
+        if isinstance(atom, Expression):
+            atom = replace(atom, place=self._underline(node.origin))
+        return atom, power
+
+    def _single(self, text: str, node: ParseNode) -> Atom:
+        """A response or an offset, in which a power is part of the atom."""
+        atom, power = self._compile(text, node)
+        return atom if power == 1 else self._compile(f"I(1 * {text})", node)[0]
 
     @contextmanager
     def _at(self, origin: patsy.Origin) -> Iterator[None]:
@@ -146,16 +161,12 @@ class Parser:
                 elif source == "...":
                     parts.append(self._run(chain[max(i - 1, 0) : i + 2]))
                 elif top and (offset := _OFFSET.fullmatch(source)):
-                    self._offsets.append(self._offset(offset[1]))
+                    self._offsets.append(self._single(offset[1], operand))
                 else:
                     parts.append(self._product(operand))
                     has_dot = has_dot or self._has_dot(operand)
         with self._at(chain[-1][1].origin):
             return algebra.union(parts)
-
-    def _offset(self, text: str) -> Atom:
-        atom, power = compile_atom(text.strip(), self.scope)
-        return atom if power == 1 else compile_atom(f"I(1 * {text})", self.scope)[0]
 
     def _has_dot(self, node: ParseNode) -> bool:
         pending = [node]
@@ -182,7 +193,7 @@ class Parser:
             if node.type in ("+", "-"):
                 return self._sum(node)
             if node.type == "PYTHON_EXPR":
-                return self._atom(self._source(node))
+                return self._atom(node)
             if node.type == "~":
                 raise ScopError("A formula has only one ~.")
             if not node.args:
@@ -205,14 +216,15 @@ class Parser:
             raise self._error(message, node.origin)
         return int(text)
 
-    def _atom(self, text: str) -> Ints:
+    def _atom(self, node: ParseNode) -> Ints:
+        text = self._source(node)
         if text == ".":
             return self._main_effects(self.scope.columns.values())
         if text == "...":
             return self._run([])
         if _OFFSET.fullmatch(text):
             raise ScopError("An offset stands alone in the sum: y ~ a + offset(t).")
-        atom, power = compile_atom(text, self.scope)
+        atom, power = self._compile(text, node)
         if atom.columns == self._response:
             raise ScopError("The response cannot be a predictor too. Remove it.")
         return algebra.from_tuples([(self._number(atom),) * power])

@@ -130,7 +130,7 @@ def _response(recipe: Recipe, frame: pd.DataFrame) -> tuple[Floats, Recipe, str]
     _refuse_gaps(name, variable.n_missing)
     if len(variable.mean) > 1:
         raise ScopError(f"{name} has several columns. Model one at a time.")
-    values = values.ravel()
+    values = values.flatten()  # a copy: the caller may change the frame later
     lowest, highest = values.min(), values.max()
     if lowest == highest:
         raise ScopError(f"{name} is constant, so there is nothing to explain.")

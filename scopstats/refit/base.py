@@ -113,8 +113,8 @@ class Refit(Summarised, ABC):
         >>> ols = stepwise("y ~ x1 + x2", cement, rule="bic").refit("ols")
         >>> ols.predict(cement.head(2), interval="prediction").round(1)
             fit  lower  upper
-        0  80.1   73.5   86.7
-        1  73.3   66.9   79.6
+        0  80.1   74.1   86.1
+        1  73.3   67.1   79.4
         """
         frame, family = as_frame(data), self._outcome.family
         values = self._training.design.encode(frame, unseen)

@@ -16,7 +16,7 @@ from scopstats.model.outcome import Outcome
 from scopstats.refit.base import Refit
 from scopstats.refit.description import AFTER_SELECTION
 from scopstats.refit.linear import LinearRefit
-from scopstats.refit.smoothing import Piece, Smoother
+from scopstats.refit.smoother import Piece, Smoother
 from scopstats.refit.training import Training
 from scopstats.render.blocks import Block, Notes, Table
 from scopstats.render.numbers import p_text, statistic_text

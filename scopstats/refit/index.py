@@ -12,7 +12,7 @@ from scopstats.model.calibration import calibrate
 from scopstats.refit.base import Refit
 from scopstats.refit.gam import MIN_DISTINCT, SmoothRefit, coefficient_budget, spline
 from scopstats.refit.linear import LinearRefit
-from scopstats.refit.smoothing import Piece
+from scopstats.refit.smoother import Piece
 from scopstats.refit.training import Training
 from scopstats.render.blocks import Block, Notes, Table
 from scopstats.render.numbers import number_text

@@ -96,9 +96,11 @@ class LinearRefit(Refit):
         )
         if outcome.clusters is None:
             options = {"cov_type": "HC0"}  # all that statsmodels offers for a GLM
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore", sm.tools.sm_exceptions.SpecificationWarning)
-            return model.fit(self.estimates.params, wls_method="qr", **options)
+            # The observed Hessian is NaN where a fitted probability rounds to 0 or 1.
+            options |= {"method": "newton", "optim_hessian": "eim", "max_start_irls": 0}
+            return model.fit(self.estimates.params, **options)
 
     def _predict(self, values: Values, n_rows: int) -> Floats:
         matrix = self._training.design.matrix(values, n_rows)

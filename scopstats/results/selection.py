@@ -52,9 +52,9 @@ class Selection(Summarised):
     4   drop   x4       1.86
     >>> fit.table[["estimate", "std_error"]].round(3)
                estimate  std_error
-    Intercept    52.577      3.100
+    Intercept    52.577      2.308
     x1            1.468      0.143
-    x2            0.662      0.053
+    x2            0.662      0.045
     """
 
     _record: Record

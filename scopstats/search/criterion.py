@@ -47,7 +47,9 @@ class CriterionSearch:
             elif add:
                 path.add(add.verdict)
             else:
-                return
+                break
+        if direction != "forward":
+            path.demote_untested(lambda term: self._retest(term).verdict)
 
     def _value(self, deviance: Floats, rank: Ints) -> Floats:
         """The criterion, up to a constant."""

@@ -14,7 +14,10 @@ def add_and_delete(judge: Judge, rule: Rule, direction: str = "both") -> None:
         added = direction != "backward" and _add(judge, rule)
         deleted = direction != "forward" and _delete(judge, rule, thorough=not added)
         if not (added or deleted):
-            return
+            break
+    if direction != "forward":
+        level = rule.stay_level(max(len(judge.path.selected), 1))
+        judge.path.demote_untested(lambda term: judge.retest(term, level))
 
 
 def _add(judge: Judge, rule: Rule) -> bool:

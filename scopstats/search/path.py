@@ -80,7 +80,7 @@ class Path:
         self._check_room(len(new), self.fit.df_resid - len(new), role)
         self.fit = self.fit.plus({term: self.space.columns(term) for term in new})
         self._check_room(len(new), self.fit.df_resid, role)
-        self._screen = None
+        self._screen, self._untested = None, terms
         for term, each in roles.items():
             self._assign(term, each)
 
@@ -150,7 +150,10 @@ class Path:
         key = (self.fit, *self.missing_parents(term))
         if key != self._latest[0]:  # the winner's fit is asked for twice
             parents = self.missing_parents(term)
-            self._latest = key, self.fit.plus({t: self.space.columns(t) for t in parents})
+            self._latest = (
+                key,
+                self.fit.plus({t: self.space.columns(t) for t in parents}),
+            )
         return self._latest[1]
 
     def extended(self, term: Term) -> Fit:
@@ -176,9 +179,10 @@ class Path:
         """Remove a term. Each parent that it brought stays only if it passes."""
         self._remove(verdict.term)
         self._record("drop", verdict)
-        for parent in reversed(lower_order(verdict.term)):
-            if self.roles.get(parent) != "parent":
-                continue
+        parents = [
+            t for t in lower_order(verdict.term) if self.roles.get(t) == "parent"
+        ]
+        for parent in sorted(parents, key=lambda t: (-len(t), self.fit.wald(t)[0])):
             may_stay = not self.is_full and self.space.index(parent) is not None
             if may_stay and (own := test_parent(parent)).passes:
                 self._assign(parent, "selected")
@@ -186,6 +190,14 @@ class Path:
             elif parent in self.removable("parent"):
                 self._remove(parent)
                 self.steps[-1]["rsquared"] = self.fit.rsquared
+
+    def demote_untested(self, retest: Callable[[Term], Verdict]) -> None:
+        """A starting term that survived only because a product needs it is a parent."""
+        if self.hierarchy == "parents":
+            spared = set(self.selected) - set(self.removable())
+            for term in filter(spared.__contains__, self._untested):
+                if not retest(term).passes:
+                    self.roles[term] = "parent"
 
     def _remove(self, term: Term) -> None:
         span = self.fit.span

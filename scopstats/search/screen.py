@@ -72,5 +72,9 @@ def block_gains(gram: Floats, scores: Floats, norms: Floats) -> tuple[Floats, In
     bordered[:, -1, -1] = 1e300
     np.einsum("bkk->bk", bordered)[:] += ALIAS_SHARE
     factor = np.linalg.cholesky(bordered)
-    rank = (np.einsum("bkk->bk", factor)[:, :-1] ** 2 > 1e-7).sum(axis=1)
+    pivots = np.einsum("bkk->bk", factor)[:, :-1] ** 2
+    rank = (pivots > 1e-5).sum(axis=1)
+    doubtful = ((pivots > 1e-8) & (pivots <= 1e-5)).any(axis=1)
+    shares = np.linalg.eigvalsh(bordered[doubtful, :-1, :-1]) - ALIAS_SHARE
+    rank[doubtful] = (shares > ALIAS_SHARE).sum(axis=1)
     return (factor[:, -1, :-1] ** 2).sum(axis=1) * (rank > 0), rank

@@ -1,0 +1,108 @@
+# Writes the data sets and the numbers that the tests compare with.
+# Run from this folder: Rscript make_reference.R
+# Needs sandwich, leaps and jsonlite (Debian: r-cran-sandwich and so on).
+library(sandwich)
+library(leaps)
+
+set.seed(20270101)
+n <- 240
+d <- data.frame(
+  a = rnorm(n, 2), b = rnorm(n), c = rexp(n), e = runif(n, 0, 10),
+  g = sample(c("p", "q", "r"), n, TRUE), h = sample(c("u", "v"), n, TRUE),
+  w = runif(n, 0.2, 3), t = runif(n, 1, 4), id = sample(30, n, TRUE)
+)
+eta <- with(d, 0.5 * a - 0.4 * b + 0.35 * a * b + 0.6 * (g == "q") +
+  0.4 * c * (g == "r") + 0.3 * (h == "v") - 1.5)
+d$y <- eta + rnorm(n) * (0.6 + 0.3 * d$c)
+d$event <- rbinom(n, 1, plogis(1.3 * eta))
+d$count <- rpois(n, d$t * exp(0.4 * eta))
+numbers <- sapply(d, is.numeric)
+d[numbers] <- round(d[numbers], 4)
+write.csv(d, "mixed.csv", row.names = FALSE)
+write.csv(mtcars, "mtcars.csv", row.names = FALSE)
+
+step_case <- function(data, response, scope, direction, rule, family = "gaussian") {
+  frame <- get(data)
+  offset <- if (family == "poisson") " + offset(log(t))" else ""
+  first <- if (direction == "backward") scope else "1"
+  start <- as.formula(paste0(response, " ~ ", first, offset))
+  model <- if (family == "gaussian") lm(start, frame) else {
+    glm(start, family, frame, control = list(epsilon = 1e-14))
+  }
+  k <- if (rule == "aic") 2 else log(nrow(frame))
+  upper <- as.formula(paste("~", scope, offset))
+  found <- step(model, list(lower = ~1, upper = upper), direction = direction, k = k, trace = 0)
+  list(
+    data = data, formula = paste0(response, " ~ ", scope, offset), family = family,
+    direction = direction, rule = rule, moves = I(as.character(found$anova$Step[-1])),
+    criterion = I(found$anova$AIC[-1]), fitted = unname(fitted(found))[1:10]
+  )
+}
+
+mixed <- d
+cars <- "cyl + disp + hp + drat + wt + qsec + vs + am + gear + carb"
+pairs <- "(a + b + c + e + g + h)^2"
+steps <- list()
+for (direction in c("forward", "backward", "both")) {
+  for (rule in c("aic", "bic")) {
+    steps <- c(steps, list(
+      step_case("mtcars", "mpg", cars, direction, rule),
+      step_case("mixed", "y", pairs, direction, rule),
+      step_case("mixed", "event", pairs, direction, rule, "binomial"),
+      step_case("mixed", "count", pairs, direction, rule, "poisson")
+    ))
+  }
+}
+
+leaps_case <- function(formula) {
+  found <- regsubsets(as.formula(formula), mtcars, nvmax = 10, method = "forward")
+  inside <- summary(found)$which[, -1]
+  list(
+    formula = formula, terms = names(sort(-colSums(inside)))[1:10],
+    rsquared = summary(found)$rsq
+  )
+}
+
+sandwich_case <- function(response, family, weighted, clustered) {
+  offset <- if (family == "poisson") " + offset(log(t))" else ""
+  formula <- paste0(response, " ~ a * b + c + g", offset)
+  d$prior <- if (weighted) d$w else 1
+  model <- if (family == "gaussian") lm(as.formula(formula), d, weights = prior) else {
+    suppressWarnings(glm(
+      as.formula(formula), family, d, weights = prior,
+      control = list(epsilon = 1e-15, maxit = 100)
+    ))
+  }
+  # glm() keeps the weights of its last iteration but one; restart it at the optimum.
+  if (family != "gaussian") model <- suppressWarnings(update(model, start = coef(model)))
+  covariance <- if (clustered) vcovCL(model, cluster = d$id) else vcovHC(model, "HC3")
+  list(
+    formula = formula, family = family, weighted = weighted, clustered = clustered,
+    names = names(coef(model)), estimate = unname(coef(model)),
+    std_error = unname(sqrt(diag(covariance)))
+  )
+}
+
+sandwiches <- list()
+for (weighted in c(FALSE, TRUE)) {
+  for (clustered in c(FALSE, TRUE)) {
+    sandwiches <- c(sandwiches, list(
+      sandwich_case("y", "gaussian", weighted, clustered),
+      sandwich_case("event", "binomial", weighted, clustered),
+      sandwich_case("count", "poisson", weighted, clustered)
+    ))
+  }
+}
+
+jsonlite::write_json(
+  list(
+    versions = c(
+      R.version.string, paste("sandwich", packageVersion("sandwich")),
+      paste("leaps", packageVersion("leaps"))
+    ),
+    step = steps,
+    leaps = list(leaps_case(paste("mpg ~", cars)), leaps_case("mpg ~ (wt + hp + qsec + disp + drat)^2")),
+    sandwich = sandwiches
+  ),
+  "r.json", auto_unbox = TRUE, digits = NA, pretty = TRUE
+)
