@@ -22,7 +22,7 @@ def matrices(train, test, products):
     means = numbers.iloc[: len(train)].mean()
     parts = [pd.get_dummies(x.fillna(means), dummy_na=True), numbers.isna()]
     x = np.nan_to_num(np.hstack([part.to_numpy(dtype=float) for part in parts]))
-    x = x[:, x[: len(train)].std(axis=0) > 0]
+    x = x[:, np.ptp(x[: len(train)], axis=0) > 1e-9]
     x = StandardScaler().fit(x[: len(train)]).transform(x)
     if products:
         x = PolynomialFeatures(include_bias=False).fit_transform(x)

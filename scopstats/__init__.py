@@ -1,6 +1,8 @@
 """R-style variable selection with honest p-values."""
 
-from scopstats import simulate
+from scopstats import multitest, simulate
+from scopstats.api.auction import auction
+from scopstats.api.experts import Expert
 from scopstats.api.scop import scop
 from scopstats.api.stepwise import stepwise
 from scopstats.datasets import load_dataset
@@ -9,11 +11,14 @@ from scopstats.refit.base import Refit
 from scopstats.results.selection import Selection
 
 __all__ = [
+    "Expert",
     "Refit",
     "ScopError",
     "ScopWarning",
     "Selection",
+    "auction",
     "load_dataset",
+    "multitest",
     "scop",
     "simulate",
     "stepwise",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from scopstats.errors import check_choice
+from scopstats.checks import check_choice
 
 _PACKAGE = Path(__file__).parent
 

@@ -1,7 +1,7 @@
 """Our errors and warnings, and the phrases that their messages share."""
 
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 
 class ScopError(ValueError):
@@ -31,10 +31,3 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     if near:
         return f"Did you mean {' or '.join(repr(by_key[key]) for key in near)}?"
     return f"The choices are {listed(map(repr, by_key.values()), 10)}."
-
-
-def check_choice(option: str, value: object, choices: Collection[str]) -> None:
-    """Refuse a value that is not among an option's choices."""
-    if not isinstance(value, str) or value not in choices:
-        valid = ", ".join(map(repr, choices))
-        raise ScopError(f"{option}={value!r} is not known. Choose from {valid}.")

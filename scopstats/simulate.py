@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from scopstats.api.options import check_count
 from scopstats.arrays import Floats
+from scopstats.checks import check_count
 from scopstats.errors import ScopError
 
 Seed: TypeAlias = int | np.random.Generator

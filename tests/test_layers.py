@@ -6,7 +6,16 @@ from pathlib import Path
 import scopstats
 
 LAYERS = [
-    *("errors", "arrays", "formula", "features", "model", "inference", "multitest"),
+    *(
+        "errors",
+        "checks",
+        "arrays",
+        "formula",
+        "features",
+        "model",
+        "inference",
+        "multitest",
+    ),
     *("search", "render", "refit", "results", "api", "datasets", "simulate"),
 ]
 STRANGERS = {

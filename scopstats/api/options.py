@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from scopstats.errors import ScopError, check_choice
+from scopstats.checks import check_choice, check_count, check_flag, check_level
+from scopstats.errors import ScopError
 from scopstats.model.families import FAMILIES
 
 DEFAULT_ALPHA = 0.05
@@ -78,31 +79,3 @@ def _is_range(bounds: Any) -> bool:
         return bool(0 < upper - lower < np.inf)
     except (TypeError, ValueError):
         return False
-
-
-def check_level(name: str, value: Any) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not 1e-200 < float(value) <= 1
-    ):
-        raise ScopError(f"{name}={value!r} must be a number above 0 and at most 1.")
-
-
-def check_count(name: str, value: Any, least: int, or_else: str = "") -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ScopError(
-            f"{name}={value!r} must be a whole number from {least} up{or_else}."
-        )
-
-
-def check_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise ScopError(f"{name}={value!r} must be True or False.")
-
-
-def refuse_idle(reason: str, **is_set: bool) -> None:
-    """Refuse the first option that is set where it could have no effect."""
-    for name, value in is_set.items():
-        if value:
-            raise ScopError(f"{name}= does not apply {reason}. Remove it.")

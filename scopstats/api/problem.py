@@ -5,12 +5,14 @@ from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from scopstats.api.options import Options
 from scopstats.arrays import Ints
 from scopstats.errors import ScopError, suggestion
-from scopstats.features.base import MAX_WIDTH, Base
+from scopstats.features.base import Base
 from scopstats.features.frames import as_frame, columns_by_text
-from scopstats.features.space import Coding, Space, term_widths
+from scopstats.features.space import Space
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import term_label
 from scopstats.formula.expressions import Scope
@@ -30,6 +32,8 @@ def callers_namespace() -> Mapping[str, Any]:
 
 
 class Problem:
+    """An `open_ended` search streams large powers, and may go beyond the formula."""
+
     def __init__(
         self,
         formula: str,
@@ -37,19 +41,24 @@ class Problem:
         options: Options,
         namespace: Mapping[str, Any],
         start: str | None = None,
+        open_ended: bool = False,
     ) -> None:
         self.formula, self.options = formula, options
         frame = as_frame(data)
-        scope = Scope(columns_by_text(frame), namespace, len(frame))
+        self.scope = scope = Scope(columns_by_text(frame), namespace, len(frame))
         weights, cluster = (
             _column(options, name, scope) for name in ("weights", "cluster")
         )
-        parser = Parser(scope, options.squares, {weights, cluster} - {None})
-        response, terms, offsets = parser.formula(formula)
-        kept = parser.term_list("1" if options.keep is None else options.keep, "keep")
-        begin = parser.term_list("1" if start is None else start, "start")
+        self._parser = parser = Parser(
+            scope, options.squares, {weights, cluster} - {None}
+        )
+        streams = open_ended and options.hierarchy != "strict"
+        response, terms, offsets, self.powers = parser.formula(formula, streams)
+        kept = parser.term_list("1" if options.keep is None else options.keep, "keep=")
+        begin = parser.term_list("1" if start is None else start, "start=")
         atoms = parser.atoms
-        used = algebra.atoms_in(algebra.stacked([terms, kept, begin]))
+        powered = [power.atoms[:, None] for power in self.powers]
+        used = algebra.atoms_in(algebra.stacked([terms, kept, begin, *powered]))
         recipe = Recipe(
             response,
             options.family,
@@ -64,17 +73,15 @@ class Problem:
         self.base = base = Base(
             atoms, used, self.sample.frame, options.missing == "indicator"
         )
-        self.skipped = {base.atoms[i].label: why for i, why in base.skipped.items()}
+        self._too_wide: list[str] = []
         self.kept, self.start = self._named(kept, "keep"), self._named(begin, "start")
-        terms = self._usable(algebra.with_companions(terms, base.companion))
         self.centred = options.hierarchy == "parents"
-        coding = self._coding(
-            algebra.union([terms, algebra.from_tuples(self.kept)])
-            if self.kept
-            else terms
+        terms = base.usable(terms)
+        if not self.centred:
+            self._uncentre(terms, open_ended)
+        self.space = Space(
+            base, algebra.difference(self.narrow(terms), self._given(terms))
         )
-        terms = algebra.difference(self._narrow(terms, coding), self._given(terms))
-        self.space = Space(base, terms, coding)
         for term in self.start:
             if term not in self.kept and self.space.index(term) is None:
                 raise ScopError(
@@ -94,15 +101,31 @@ class Problem:
             progress,
         )
 
-    def _usable(self, terms: Ints) -> Ints:
-        """Without the terms of skipped atoms, or powers that would add nothing."""
+    @property
+    def skipped(self) -> dict[str, str]:
         base = self.base
-        if base.skipped:
-            terms = terms[~algebra.flagged(terms, base.width == 0).any(axis=1)]
-        powered = algebra.atoms_in(terms[algebra.repeats(terms)])
-        if len(powered):
-            terms = algebra.without_powers(terms, base.has_no_powers(powered))
-        return terms
+        reasons = {base.atoms[i].label: why for i, why in base.skipped.items()}
+        return reasons | dict.fromkeys(
+            self._too_wide, f"more than {base.max_width:,} columns"
+        )
+
+    def further_terms(self, text: str, subject: str) -> Ints:
+        """The terms of more formula text, on the rows that are already fixed."""
+        terms = self._parser.term_list(text, subject)
+        base, used = self.base, algebra.atoms_in(terms)
+        atoms, numbers = (
+            self._parser.atoms,
+            np.full(used.max(initial=0) + 2, algebra.PAD),
+        )
+        numbers[used] = base.include([atoms[i] for i in used.tolist()])
+        if self.options.missing != "indicator":
+            for atom in base.filled.keys() & numbers[used].tolist():
+                raise ScopError(
+                    f"{base.atoms[atom].label} has missing values in the rows in use. "
+                    "Add its columns to the formula, or use missing='indicator'."
+                )
+        renumbered = np.sort(numbers[np.minimum(terms, len(numbers) - 1)], axis=1)
+        return self.narrow(base.usable(renumbered.astype(np.int32)))
 
     def _named(self, terms: Ints, option: str) -> list[Term]:
         for atom in algebra.atoms_in(terms).tolist():
@@ -111,7 +134,9 @@ class Problem:
                     f"{option}= names {self.base.atoms[atom].label}, which cannot be "
                     f"used ({self.base.skipped[atom]}). Leave it out."
                 )
-        return [algebra.as_tuple(row) for row in self._usable(terms)]
+        return [
+            algebra.as_tuple(row) for row in self.base.usable(terms, indicators=False)
+        ]
 
     def _given(self, terms: Ints) -> Ints:
         """The terms that are in every model. Kept products bring their parents."""
@@ -125,27 +150,25 @@ class Problem:
             ]
         return algebra.from_tuples(self.kept + parts * self.centred)
 
-    def _coding(self, terms: Ints) -> Coding:
-        """Centre products wherever their parents make that the same model."""
-        is_closed = (
-            self.options.hierarchy == "strict"
-            and (algebra.parent_positions(terms) >= 0).all()
-        )
-        if self.centred or is_closed:
-            return Coding(self.base.start, self.base.width)
-        in_products = algebra.atoms_in(terms[algebra.degrees(terms) > 1])
-        return Coding(*self.base.add_uncentred(in_products))
+    def _uncentre(self, terms: Ints, open_ended: bool) -> None:
+        """Centred products are safer, and the same model once all parents are in."""
+        if open_ended:
+            self.base.uncentre(np.flatnonzero(self.base.width))
+            return
+        terms = algebra.union([terms, algebra.from_tuples(self.kept)])
+        is_strict = self.options.hierarchy == "strict"
+        if not (is_strict and (algebra.parent_positions(terms) >= 0).all()):
+            self.base.uncentre(algebra.atoms_in(terms[algebra.degrees(terms) > 1]))
 
-    def _narrow(self, terms: Ints, coding: Coding) -> Ints:
+    def narrow(self, terms: Ints) -> Ints:
         """Skip the terms that have too many columns to test."""
-        if coding.width.max(initial=0) <= 1:
+        base = self.base
+        if base.product_coding.width.max(initial=0) <= 1:
             return terms
-        widths = term_widths(self.base, terms, coding)
-        most = min(MAX_WIDTH, 2 * len(self.sample.frame))
-        for row in terms[widths > most]:
-            label = term_label(algebra.as_tuple(row), self.base.atoms)
-            self.skipped[label] = f"more than {most:,} columns"
-        return terms[widths <= most]
+        is_wide = base.widths(terms) > base.max_width
+        wide = map(algebra.as_tuple, terms[is_wide])
+        self._too_wide += [term_label(term, base.atoms) for term in wide]
+        return terms[~is_wide]
 
 
 def _column(options: Options, option: str, scope: Scope) -> Any:

@@ -8,9 +8,10 @@ import numpy as np
 from scopstats.api.conclusion import conclude
 from scopstats.api.docstrings import with_common_options
 from scopstats.api.methods import chance_note, rule_text, text_of_test
-from scopstats.api.options import DEFAULT_ALPHA, Options, check_count
+from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem, callers_namespace
-from scopstats.errors import ScopError, check_choice
+from scopstats.checks import check_choice, check_count
+from scopstats.errors import ScopError
 from scopstats.inference.catalogue import choose_test
 from scopstats.multitest.rules import Rule
 from scopstats.results.record import Method

@@ -8,9 +8,9 @@ import numpy as np
 from scopstats.api.conclusion import conclude
 from scopstats.api.docstrings import with_common_options
 from scopstats.api.methods import chance_note, rule_text, text_of_test
-from scopstats.api.options import DEFAULT_ALPHA, Options, refuse_idle
+from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem, callers_namespace
-from scopstats.errors import check_choice
+from scopstats.checks import check_choice, refuse_idle
 from scopstats.inference.catalogue import TESTS, choose_test
 from scopstats.inference.tails import log_chi2_tail
 from scopstats.multitest.rules import THRESHOLD_RULES, Rule

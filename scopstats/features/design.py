@@ -11,7 +11,8 @@ import pandas as pd
 import patsy
 
 from scopstats.arrays import Floats
-from scopstats.errors import ScopError, check_choice
+from scopstats.checks import check_choice
+from scopstats.errors import ScopError
 from scopstats.features.frames import require_columns
 from scopstats.features.variables import Learnt, Variable, depends_on_other_rows, learn
 from scopstats.formula.atoms import Atom, power_label, term_label

@@ -18,7 +18,7 @@ from scopstats.features.columns import (
     missing_rows,
     read_column,
 )
-from scopstats.formula.atoms import Atom, Column, Expression, Missingness
+from scopstats.formula.atoms import Atom, Column, Derived, Expression, Missingness
 from scopstats.formula.expressions import ModuleName
 from scopstats.formula.helpers import HELPERS, Declared
 
@@ -48,7 +48,7 @@ def missing_in(frame: pd.DataFrame, names: tuple[Hashable, ...]) -> Mask:
 
 def unusable_rows(atom: Atom, frame: pd.DataFrame) -> Mask:
     """The rows that lack a value which the atom needs."""
-    if isinstance(atom, Missingness) or (
+    if isinstance(atom, Missingness | Derived) or (
         isinstance(atom, Expression) and _HANDLES_MISSING.search(atom.source)
     ):
         return np.zeros(len(frame), dtype=bool)
@@ -60,6 +60,8 @@ def evaluate(atom: Atom, frame: pd.DataFrame, memory: Memory) -> Evaluated:
         return Evaluated(frame[atom.name].rename(f"Column {atom.name!r}"))
     if isinstance(atom, Missingness):
         return Evaluated(missing_in(frame, atom.columns)[None, :].astype(float))
+    if isinstance(atom, Derived):
+        return Evaluated(pd.Series(atom.compute(frame), name=atom.label))
     # Only complete rows are evaluated: `x > 0` would turn NaN into False.
     usable = ~unusable_rows(atom, frame)
     if not usable.any():

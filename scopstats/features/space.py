@@ -13,20 +13,13 @@ import numpy as np
 
 from scopstats.arrays import BATCH_SIZE, Floats, Ints
 from scopstats.errors import ScopError
-from scopstats.features.base import Base
+from scopstats.features.base import Base, Coding
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import term_label
 from scopstats.formula.terms import PAD, Term
 
 MAX_GRAM_ENTRIES = 200_000_000
 _TILE = 128  # left factors in one matrix product
-
-
-class Coding(NamedTuple):
-    """Where each atom's columns lie in the base matrix, when it is in a product."""
-
-    start: Ints
-    width: Ints
 
 
 class Group(NamedTuple):
@@ -47,13 +40,13 @@ class _Tile(NamedTuple):
 
 
 class Space:
-    """The candidate terms over a base. `coding` gives the factors of products."""
+    """The candidate terms over a base."""
 
-    def __init__(self, base: Base, terms: Ints, coding: Coding) -> None:
-        self.base, self.terms, self._coding = base, terms, coding
+    def __init__(self, base: Base, terms: Ints) -> None:
+        self.base, self.terms = base, terms
         self.n_rows = base.matrix.shape[1]
         self.degrees = algebra.degrees(terms)
-        self.widths = term_widths(base, terms, coding)
+        self.widths = base.widths(terms)
         self.groups: list[Group] = []
         self.n_columns = 0
         for width in np.flatnonzero(np.bincount(self.widths)).tolist():
@@ -88,9 +81,8 @@ class Space:
         return int(rows[0]) if len(rows) else None
 
     def _coding_of(self, term: Term) -> Coding:
-        return (
-            self._coding if len(term) > 1 else Coding(self.base.start, self.base.width)
-        )
+        base = self.base
+        return base.product_coding if len(term) > 1 else Coding(base.start, base.width)
 
     def width(self, term: Term) -> int:
         return math.prod(int(self._coding_of(term).width[atom]) for atom in term)
@@ -109,7 +101,7 @@ class Space:
         width = int(self.widths[indices[0]])
         if width > 1:
             return np.stack([self.columns(self.term(index)) for index in indices])
-        return self._multiply(self._factors(indices, 1), slice(None))[:, None, :]
+        return self.base.product(self._factors(indices, 1), slice(None))[:, None, :]
 
     def batches(self, indices: Ints) -> Iterator[Ints]:
         """Split candidates into sets of one width that are small enough to build."""
@@ -134,8 +126,8 @@ class Space:
             step = max(512, BATCH_SIZE // 4 // len(tile.left))
             for first in range(0, self.n_rows, step):
                 rows = slice(first, first + step)
-                left = self._multiply(tile.left, rows)
-                right = self._multiply(tile.right, rows)
+                left = self.base.product(tile.left, rows)
+                right = self.base.product(tile.right, rows)
                 if squared:
                     left, right = left**2, right**2
                 for each, vector in zip(total, vectors, strict=True):
@@ -160,7 +152,7 @@ class Space:
         """For each column of these candidates, the base rows whose product it is."""
         terms = self.terms[indices]
         atoms = np.where(terms == PAD, -1, terms)
-        start, size = (values[atoms] for values in self._coding)
+        start, size = (values[atoms] for values in self.base.product_coding)
         linear = self.degrees[indices] == 1
         start[linear, 0] = self.base.start[atoms[linear, 0]]
         size[linear, 0] = width
@@ -170,19 +162,6 @@ class Space:
         stride = width // size.cumprod(axis=1)
         within = np.arange(width)[:, None] // stride[:, None, :] % size[:, None, :]
         return (start[:, None, :] + within).reshape(-1, terms.shape[1])
-
-    def _multiply(self, factors: Ints, rows: slice) -> Floats:
-        matrix, first = self.base.matrix[:, rows], factors[:, 0]
-        if factors.shape[1] == 1 and (first[1:] - first[:-1] == 1).all():
-            return matrix[first[0] : first[-1] + 1]  # a view, with no copy
-        product = matrix[first]
-        for column in factors.T[1:]:
-            present = column != PAD
-            if present.all():
-                product *= matrix[column]
-            else:
-                product[present] *= matrix[column[present]]
-        return product
 
     @cached_property
     def _plan(self) -> tuple[Ints, Ints, list[_Tile]]:
@@ -212,14 +191,3 @@ def _tiles(factors: Ints, columns: Ints) -> list[_Tile]:
         cells = (left[inside] - i * _TILE) * len(rights) + place[factors[inside, -1]]
         tiles.append(_Tile(lefts, rights[:, None], cells, columns[inside]))
     return tiles
-
-
-def term_widths(base: Base, terms: Ints, coding: Coding) -> Ints:
-    """The number of columns of each term."""
-    sizes = np.append(coding.width, 1.0)  # floats, which cannot wrap around
-    widths = np.ones(len(terms))
-    for atoms in terms.T:
-        widths *= sizes[np.minimum(atoms, len(sizes) - 1)]
-    linear = algebra.degrees(terms) == 1
-    widths[linear] = base.width[terms[linear, 0]]
-    return np.minimum(widths, PAD).astype(int)

@@ -8,7 +8,7 @@ import keyword
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -73,7 +73,20 @@ class Missingness:
         return f"I(({' | '.join(f'({code} != {code})' for code in codes)}) * 1)"
 
 
-Atom: TypeAlias = Column | Expression | Missingness
+@dataclass(frozen=True, slots=True, eq=False)
+class Derived:
+    """A feature that an expert computes from a frame, such as a principal component."""
+
+    label: str
+    columns: tuple[Hashable, ...]
+    compute: Callable[[Any], Any]
+
+    @property
+    def code(self) -> str:
+        return Column(self.label).code
+
+
+Atom: TypeAlias = Column | Expression | Missingness | Derived
 
 
 def term_label(term: Term, atoms: Sequence[Atom] | Mapping[int, Atom]) -> str:

@@ -31,7 +31,7 @@ _PLACEHOLDER = re.compile(r"\b_column(\d+)\b")
 class Scope(NamedTuple):
     """What the names in a formula can refer to."""
 
-    columns: Mapping[str, Hashable]  # by their text
+    columns: dict[str, Hashable]  # by their text
     namespace: Mapping[str, Any]  # the caller's variables
     n_rows: int
 

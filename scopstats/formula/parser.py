@@ -1,5 +1,6 @@
 """Formula text to terms: patsy's grammar, with R's `.`, `^`, `...` and backticks."""
 
+import math
 import re
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from scopstats.errors import ScopError
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import Atom, Column, Expression
 from scopstats.formula.expressions import BACKTICKED, STRING, Scope, compile_atom
+from scopstats.formula.terms import Term
 
 _CARET = Operator("^", 2, 500)  # binds as tightly as patsy's `**`
 _NUMBERED = re.compile(r"(.*?)(\d+)")
@@ -27,10 +29,19 @@ class FormulaError(ScopError):
     """An error that already shows its place in the formula."""
 
 
+class Power(NamedTuple):
+    """`(a + b + ...)**k`, whose products are too many to list."""
+
+    atoms: Ints
+    exponent: int
+    removed: frozenset[Term] = frozenset()
+
+
 class Formula(NamedTuple):
     response: Atom
     terms: Ints
     offsets: tuple[Atom, ...]
+    powers: tuple[Power, ...]  # only their main effects are in `terms`
 
 
 class Parser:
@@ -44,13 +55,15 @@ class Parser:
         self._response: tuple[Hashable, ...] = ()
         self._numbers: dict[Atom, int] = {}
         self._offsets: list[Atom] = []
-        self._text = ""
+        self._powers: list[Power] = []
+        self._text, self._streams = "", False
 
     @property
     def atoms(self) -> list[Atom]:
         return list(self._numbers)
 
-    def formula(self, text: str) -> Formula:
+    def formula(self, text: str, streams: bool = False) -> Formula:
+        """If `streams`, a large power in the outermost sum is left unexpanded."""
         tree = self._parse(text, "The formula")
         if len(tree.args) != 2:
             raise self._error("Name the response, as in 'y ~ a + b'.", tree.origin)
@@ -64,15 +77,18 @@ class Parser:
             response = self._single(self._source(left), left)
         self._response = response.columns
         self._reserved.update(response.columns)
-        return Formula(response, self._right_side(right), tuple(self._offsets))
+        self._streams = streams
+        terms = self._right_side(right)
+        self._streams = False
+        return Formula(response, terms, tuple(self._offsets), tuple(self._powers))
 
-    def term_list(self, text: str, option: str) -> Ints:
-        """The terms of `keep=` or `start=`."""
-        tree = self._parse(text, f"{option}=")
+    def term_list(self, text: str, subject: str) -> Ints:
+        """The terms of text with no response, such as `keep=`."""
+        tree = self._parse(text, subject)
         n_offsets = len(self._offsets)
         terms = self._right_side(tree.args[-1])
         if len(tree.args) == 2 or len(self._offsets) > n_offsets:
-            raise self._error(f"{option}= takes terms only: 'a + b'.", tree.origin)
+            raise self._error(f"{subject} takes terms only: 'a + b'.", tree.origin)
         return terms
 
     def _parse(self, text: str, subject: str) -> ParseNode:
@@ -157,13 +173,13 @@ class Parser:
                 elif sign == "-" and i == 0:
                     raise ScopError("There is nothing to remove this from: '. - x'.")
                 elif sign == "-":
-                    parts = [self._remove(parts, operand, has_dot)]
+                    parts = [self._remove(parts, operand, has_dot, top)]
                 elif source == "...":
                     parts.append(self._run(chain[max(i - 1, 0) : i + 2]))
                 elif top and (offset := _OFFSET.fullmatch(source)):
                     self._offsets.append(self._single(offset[1], operand))
                 else:
-                    parts.append(self._product(operand))
+                    parts.append(self._product(operand, top and self._streams))
                     has_dot = has_dot or self._has_dot(operand)
         with self._at(chain[-1][1].origin):
             return algebra.union(parts)
@@ -174,13 +190,24 @@ class Parser:
             pending.extend(pending.pop().args)
         return bool(pending)
 
-    def _remove(self, parts: list[Ints], node: ParseNode, has_dot: bool) -> Ints:
+    def _remove(
+        self, parts: list[Ints], node: ParseNode, has_dot: bool, top: bool
+    ) -> Ints:
         if self._source(node) in map(str, self._response):
             return algebra.union(parts)
         removed = self._sum(node)
         left = algebra.difference(algebra.union(parts), removed)
         main_effects = removed[algebra.degrees(removed) == 1, 0]
-        if has_dot and len(back := np.intersect1d(main_effects, left)):
+        remaining = [left.ravel()]
+        if top:
+            gone = (
+                frozenset(map(algebra.as_tuple, removed))
+                if self._powers
+                else frozenset()
+            )
+            self._powers = [p._replace(removed=p.removed | gone) for p in self._powers]
+            remaining += [power.atoms for power in self._powers]
+        if has_dot and len(back := np.intersect1d(main_effects, np.hstack(remaining))):
             name = self.atoms[back[0]].label
             raise ScopError(
                 f"This removes only the main effect; products would bring {name} "
@@ -188,7 +215,7 @@ class Parser:
             )
         return left
 
-    def _product(self, node: ParseNode) -> Ints:
+    def _product(self, node: ParseNode, streams: bool = False) -> Ints:
         with self._at(node.origin):
             if node.type in ("+", "-"):
                 return self._sum(node)
@@ -200,7 +227,11 @@ class Parser:
                 raise ScopError("A number is not a term. Put arithmetic inside I().")
             left = self._product(node.args[0])
             if node.type in ("**", "^"):
-                return algebra.power(left, self._exponent(node.args[1]), self.squares)
+                exponent = self._exponent(node.args[1])
+                if streams and left.shape[1] == 1 and _is_large(len(left), exponent):
+                    self._powers.append(Power(left[:, 0], exponent))
+                    return left
+                return algebra.power(left, exponent, self.squares)
             right = self._product(node.args[1])
             if node.type == ":":
                 return algebra.interaction(left, right)
@@ -256,3 +287,8 @@ class Parser:
         if not run:
             raise ScopError(f"{names[1]} comes before {names[0]}. Swap them.")
         return self._main_effects(run)
+
+
+def _is_large(n_atoms: int, exponent: int) -> bool:
+    algebra.check_size(0, exponent)
+    return math.comb(n_atoms, exponent) > 20_000

@@ -56,7 +56,7 @@ def check_size(count: int, degree: int = 1) -> None:
     if count > MAX_TERMS:
         raise ScopError(
             f"This expands to {count:,} terms; the limit is {MAX_TERMS:,}. Lower the "
-            "power, name fewer columns, or use auction(), which streams products."
+            "power, name fewer columns, or use auction(), which streams .**k."
         )
 
 
@@ -209,3 +209,16 @@ def parent_positions(terms: Ints) -> Ints:
         found = positions(terms[:, part], terms)
         columns.append(np.where(applies, found, len(terms)))
     return np.column_stack(columns)
+
+
+def count_by_kind(terms: Ints) -> Counter[str]:
+    degree, is_power = degrees(terms), np.ones(len(terms), dtype=bool)
+    for atoms in terms.T[1:]:
+        is_power &= (atoms == terms[:, 0]) | (atoms == PAD)
+    kinds = {
+        "linear": degree == 1,
+        "square": is_power & (degree == 2),
+        "higher power": is_power & (degree > 2),
+        "interaction": ~is_power,
+    }
+    return Counter({kind: int(mask.sum()) for kind, mask in kinds.items()})

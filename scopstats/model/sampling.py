@@ -48,6 +48,7 @@ class Recipe:
 
 class Sample(NamedTuple):
     frame: pd.DataFrame  # the rows in use
+    rows: Ints  # their positions in the data
     outcome: Outcome
     recipe: Recipe  # with the family and the event settled
     offsets: tuple[Variable, ...]
@@ -58,7 +59,7 @@ class Sample(NamedTuple):
 def read_sample(recipe: Recipe, frame: pd.DataFrame, atoms: Sequence[Atom]) -> Sample:
     """Fix the rows that every model will use; `atoms` are the predictors."""
     require_columns(frame, recipe.columns)
-    frame, dropped = _usable_rows(recipe, frame, atoms)
+    frame, rows, dropped = _usable_rows(recipe, frame, atoms)
     y, recipe, code = _response(recipe, frame)
     offsets = [learn(atom, frame) for atom in recipe.offsets]
     for offset in offsets:
@@ -80,20 +81,22 @@ def read_sample(recipe: Recipe, frame: pd.DataFrame, atoms: Sequence[Atom]) -> S
         _checked_bounds(recipe, y),
     )
     variables = tuple(offset.variable for offset in offsets)
-    return Sample(frame, outcome, recipe, variables, dropped, code)
+    return Sample(frame, rows, outcome, recipe, variables, dropped, code)
 
 
 def _usable_rows(
     recipe: Recipe, frame: pd.DataFrame, atoms: Sequence[Atom]
-) -> tuple[pd.DataFrame, dict[str, int]]:
+) -> tuple[pd.DataFrame, Ints, dict[str, int]]:
     if len(frame) == 0:
         raise ScopError("The data has no rows. Check how it was read or filtered.")
     dropped: dict[str, int] = {}
+    positions = np.arange(len(frame))
 
     def without(rows: Mask, reason: str) -> pd.DataFrame:
+        nonlocal positions
         if not rows.any():
             return frame
-        dropped[reason] = int(rows.sum())
+        dropped[reason], positions = int(rows.sum()), positions[~rows]
         return frame[~rows]
 
     frame = without(unusable_rows(recipe.response, frame), "no response")
@@ -120,7 +123,7 @@ def _usable_rows(
             f"Too few rows: {len(frame)} can be used, and a search needs at least "
             f"{MIN_ROWS}{lost}. Supply more{hint}."
         )
-    return frame, dropped
+    return frame, positions, dropped
 
 
 def _response(recipe: Recipe, frame: pd.DataFrame) -> tuple[Floats, Recipe, str]:

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import special
 
 from scopstats.arrays import Floats
-from scopstats.errors import ScopError, check_choice
+from scopstats.checks import check_choice
+from scopstats.errors import ScopError
 from scopstats.features.design import Values
 from scopstats.features.frames import as_frame
 from scopstats.model.fit import Fit

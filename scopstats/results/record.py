@@ -13,6 +13,15 @@ class Miss(NamedTuple):
     threshold: float
 
 
+class Account(NamedTuple):
+    """How one of an auction's experts fared."""
+
+    expert: str
+    tests: int
+    discoveries: int
+    wealth: float
+
+
 class Method(NamedTuple):
     """How a search describes itself."""
 
@@ -20,6 +29,7 @@ class Method(NamedTuple):
     facts: Sequence[tuple[str, str]]
     notes: Sequence[str] = ()
     step_columns: Sequence[str] = ()  # beyond those that every search has
+    accounts: Sequence[Account] = ()
 
 
 @dataclass(frozen=True)

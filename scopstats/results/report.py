@@ -26,6 +26,7 @@ def report(record: Record, training: Training, model: LinearRefit) -> Summary:
             Title(f"{record.method.title}: {' '.join(record.formula.split())}"),
             Facts(facts),
             _steps(record, sample.outcome.is_linear),
+            *_accounts(record),
             model.coefficient_table(remarks),
             Notes([*record.method.notes, *model.notes()]),
         ]
@@ -103,6 +104,18 @@ def _steps(record: Record, is_linear: bool) -> Block:
             f" Permutations decided step{'s' * (len(numbers) > 1)} {listed(numbers)}."
         )
     return Table(header, rows, name_column=1, footer=ending)
+
+
+def _accounts(record: Record) -> list[Block]:
+    rows = [
+        [name, f"{tests:,}", f"{discoveries:,}", f"{wealth:.4f}"]
+        for name, tests, discoveries, wealth in record.method.accounts
+    ]
+    return (
+        [Table(["Expert", "Tests", "Discoveries", "Final wealth"], rows)]
+        if rows
+        else []
+    )
 
 
 def _ending(record: Record) -> str:

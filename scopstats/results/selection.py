@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from scopstats.errors import check_choice
+from scopstats.checks import check_choice
 from scopstats.features.frames import as_frame
 from scopstats.formula.atoms import term_label
 from scopstats.refit.base import Refit
@@ -16,7 +16,7 @@ from scopstats.refit.index import CalibratedRefit, Index, IndexRefit
 from scopstats.refit.linear import LinearRefit
 from scopstats.refit.training import Training
 from scopstats.render.summary import Summarised, Summary
-from scopstats.results.record import Record
+from scopstats.results.record import Account, Record
 from scopstats.results.report import report
 
 _STEP_COLUMNS = (
@@ -121,6 +121,12 @@ class Selection(Summarised):
     def skipped(self) -> pd.DataFrame:
         """The candidates that could not be tested: their `term` and the `reason`."""
         return pd.DataFrame(self._record.skipped.items(), columns=["term", "reason"])
+
+    @property
+    def experts(self) -> pd.DataFrame:
+        """For each expert of an auction, its `tests`, `discoveries` and `wealth`."""
+        accounts = list(self._record.method.accounts)
+        return pd.DataFrame(accounts, columns=Account._fields).set_index("expert")
 
     @property
     def theta(self) -> pd.Series:

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from scopstats.arrays import BATCH_SIZE, Ints
+from scopstats.features.space import Space
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import NamedTest
 from scopstats.inference.classical import f_statistic
@@ -36,13 +37,13 @@ class Judge:
 
     def retest(self, term: Term, level: float) -> Verdict:
         """Test a term of the model against the rest."""
-        return self._verdict(self.path.fit.minus(term), term, level)
+        return self.verdict(self.path.fit.minus(term), term, level)
 
     def _verdicts(self, level: float, reach: float) -> Iterator[Verdict]:
         """Exact tests, as needed, of the candidates whose p-value may be in `reach`."""
         path, space = self.path, self.path.space
         screen_level = reach if self.test.screened else 1
-        order = strongest_first(path, screen_level, self._unscreened())
+        order = strongest_first(path, screen_level, self.unscreened(space))
         size, largest = 1, max(1, BATCH_SIZE // 4 // space.n_rows)
         while batch := list(islice(order, size)):
             singles = [index for index in batch if space.widths[index] == 1]
@@ -51,22 +52,22 @@ class Judge:
             )
             for index in batch:
                 term = space.term(index)
-                verdict = ready.get(index) or self._verdict(path.fit, term, level)
+                verdict = ready.get(index) or self.verdict(path.fit, term, level)
                 promising = verdict.log_p <= math.log(reach)
-                yield self._given_parents(verdict) if promising else verdict
+                yield self.given_parents(verdict) if promising else verdict
             size = min(4 * size, largest)
             path.tick()
 
-    def _given_parents(self, verdict: Verdict) -> Verdict:
+    def given_parents(self, verdict: Verdict) -> Verdict:
         """A product may only be standing in for a parent: it must pass beside them."""
         if not self.path.missing_parents(verdict.term):
             return verdict
         fit = self.path.with_parents(verdict.term)
-        again = self._verdict(fit, verdict.term, verdict.threshold)
+        again = self.verdict(fit, verdict.term, verdict.threshold)
         return max(verdict, again, key=lambda each: each.log_p)
 
-    def _unscreened(self) -> Ints:
-        space = self.path.space
+    def unscreened(self, space: Space) -> Ints:
+        """The factors, which can pass through one level whatever their F test."""
         if not space.base.codes or not self.test.tests_levels(self.path.fit.outcome):
             return np.zeros(0, dtype=int)
         blocks = np.flatnonzero((space.degrees == 1) & (space.widths > 1))
@@ -80,7 +81,7 @@ class Judge:
         terms = [space.term(index) for index in indices]
         return verdicts_of(trial, terms, self.test(trial).tolist(), level)
 
-    def _verdict(self, fit: Fit, term: Term, level: float) -> Verdict:
+    def verdict(self, fit: Fit, term: Term, level: float) -> Verdict:
         space = self.path.space
         trial = Trial.of_block(fit, space.columns(term))
         if fit.is_exact:

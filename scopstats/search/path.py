@@ -163,9 +163,8 @@ class Path:
     def add(self, verdict: Verdict) -> bool:
         """Let a term in, unless its parents would use up the degrees of freedom."""
         term, fit = verdict.term, self.extended(verdict.term)
-        index = self.space.index(term)
-        assert index is not None
-        self._tried.setdefault(frozenset(self.roles), []).append(index)
+        if (index := self.space.index(term)) is not None:
+            self._tried.setdefault(frozenset(self.roles), []).append(index)
         if fit.df_resid < MIN_DF_RESID:
             return False
         for parent in self.missing_parents(term):

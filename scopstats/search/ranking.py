@@ -9,6 +9,7 @@ from scopstats.arrays import Floats, Ints, Mask
 from scopstats.features.space import Space
 from scopstats.formula.terms import Term
 from scopstats.inference.classical import log_p_of_gain
+from scopstats.model.fit import Fit
 from scopstats.search.path import MIN_DF_RESID, Path
 
 _TIE = 1e-9  # gains this close, relatively, differ by rounding only
@@ -28,22 +29,31 @@ def strongest_first(path: Path, level: float, unscreened: Ints) -> Iterator[int]
 
     The best is always among them, so that a search can name its nearest miss.
     """
-    fit = path.fit
     gain, rank = path.gains()
-    is_open = testable(path, rank)
-    # Spare most candidates their p-value: no F test passes below the normal quantile.
-    z2, df = special.ndtri(min(level, 1) / 2) ** 2, max(fit.df_resid - 1, 1)
-    least = z2 if fit.outcome.is_logistic else fit.rss * z2 / (df + z2)
-    best_single = gain.max(where=is_open & (rank == 1), initial=0)
-    plausible = (gain >= min(least, best_single) * (1 - 1e-6)) | (rank > 1)
-    plausible[unscreened] = True
-    indices = np.flatnonzero(is_open & plausible)
-    log_p = log_p_of_gain(fit, gain[indices], rank[indices])
-    limit = max(np.log(level), log_p.min(initial=0)) * (1 - 1e-6)
-    within = (log_p <= limit) | np.isin(indices, unscreened)
-    indices = indices[within]
-    order = indices[np.lexsort((-gain[indices], log_p[within]))]
+    order = shortlist(path.fit, gain, rank * testable(path, rank), level, unscreened)
     return with_ties_broken(path.space, order, gain[order])
+
+
+def least_gain(fit: Fit, level: float) -> float:
+    """No candidate of rank 1 passes with less: F lies above the normal quantile."""
+    z2, df = special.ndtri(min(level, 1) / 2) ** 2, max(fit.df_resid - 1, 1)
+    return z2 if fit.outcome.is_logistic else fit.rss * z2 / (df + z2)
+
+
+def shortlist(
+    fit: Fit, gain: Floats, rank: Ints, level: float, unscreened: Ints
+) -> Ints:
+    """As `strongest_first`, for any candidates; those of rank 0 are left out."""
+    least = min(least_gain(fit, level), gain.max(where=rank == 1, initial=0))
+    plausible = (gain >= least * (1 - 1e-6)) | (rank > 1)
+    plausible[unscreened] = True
+    indices = np.flatnonzero(plausible & (rank > 0))
+    log_p = log_p_of_gain(fit, gain[indices], rank[indices])
+    within = log_p <= max(np.log(level), log_p.min(initial=0)) * (1 - 1e-6)
+    if len(unscreened):
+        within |= np.isin(indices, unscreened)
+    indices = indices[within]
+    return indices[np.lexsort((-gain[indices], log_p[within]))]
 
 
 def with_ties_broken(space: Space, order: Ints, merit: Floats) -> Iterator[int]:

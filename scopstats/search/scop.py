@@ -65,7 +65,7 @@ class MaximumJudge(PermutationJudge):
 
     def retest(self, term: Term, level: float) -> Verdict:
         rest = self.path.fit.minus(term)
-        return self._decide(rest, self._verdict(rest, term, level))
+        return self._decide(rest, self.verdict(rest, term, level))
 
     def _decide(self, fit: Fit, verdict: Verdict) -> Verdict:
         level = familywise(verdict.threshold, self.n_tests)
@@ -106,7 +106,7 @@ class OwnDistributionJudge(PermutationJudge):
 
     def _retest(self, term: Term, level: float) -> tuple[Verdict, float]:
         rest = self.path.fit.minus(term)
-        return self._decide(rest, [self._verdict(rest, term, level)])[0]
+        return self._decide(rest, [self.verdict(rest, term, level)])[0]
 
     def _decide(self, fit: Fit, verdicts: list[Verdict]) -> list[tuple[Verdict, float]]:
         if not verdicts:

@@ -1,0 +1,132 @@
+"""What experts offer, read into lots."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scopstats.api.experts import Expert
+from scopstats.api.problem import Problem
+from scopstats.api.view import CurrentModel
+from scopstats.arrays import Floats
+from scopstats.errors import ScopError
+from scopstats.features.columns import as_numbers
+from scopstats.formula.atoms import Column, Derived
+from scopstats.search.auction.bidders import Bidder
+from scopstats.search.auction.lots import BlockLot, Lot, TermLot
+
+
+def bidder_for(
+    expert: Expert, name: str, wealth: float, problem: Problem, model: CurrentModel
+) -> Bidder:
+    source = expert.candidates
+    if not callable(source):
+        text = source if isinstance(source, str) else " + ".join(source)
+        lot = _lot(text, problem)
+        strategy = expert.strategy or "aggressive"
+        return Bidder(name, lambda: [lot], wealth, strategy, len(lot), repeats=True)
+
+    def stream() -> Iterator[Lot | None]:
+        offers = source(model)
+        if not isinstance(offers, Iterator | list):
+            raise ScopError(
+                f"The expert {name} must yield its offers, not return them."
+            )
+        return (None if offer is None else _lot(offer, problem) for offer in offers)
+
+    return Bidder(name, stream, wealth, expert.strategy or "conservative", expert.size)
+
+
+def _lot(offer: Any, problem: Problem) -> Lot:
+    base = problem.base
+    match offer:
+        case str():
+            return TermLot(base, problem.further_terms(offer, "An expert's text"))
+        case [Derived(), *_] | []:
+            for atom in offer:
+                _check_name(atom.label, problem)
+            return TermLot(base, base.usable(base.include(offer)[:, None]))
+        case pd.DataFrame() | pd.Series() | Mapping():
+            frame = pd.DataFrame(offer)
+            _check_index(frame.index, problem)
+            return _block_lot(frame.columns, frame, problem)
+        case (names, block):
+            return _block_lot(names, block, problem)
+    raise ScopError(
+        "An expert must yield (names, block), a DataFrame, a dict, formula text or "
+        f"None; not {type(offer).__name__}."
+    )
+
+
+def _check_index(index: pd.Index, problem: Problem) -> None:
+    """Rows are matched by position, so labels in another order would mislead."""
+    ours = problem.base.frame.index
+    is_plain = isinstance(index, pd.RangeIndex) and index.step == 1
+    if len(index) == len(ours) and not (is_plain or index.equals(ours)):
+        raise ScopError(
+            "An expert's frame has another index than the data. Put its rows in the "
+            "order of model.data: features.loc[model.data.index]."
+        )
+
+
+def _block_lot(names: Any, block: Any, problem: Problem) -> Lot:
+    from scipy import sparse
+
+    if sparse.issparse(block):
+        block = sparse.csc_array(block, dtype=float)
+    elif isinstance(block, pd.DataFrame) and not all(
+        d.kind in "iufb" for d in block.dtypes
+    ):
+        block = np.column_stack(
+            [_numbers(block.iloc[:, i]) for i in range(block.shape[1])]
+        )
+    else:
+        try:
+            block = np.asarray(block, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise ScopError(f"An expert's block must hold numbers: {error}") from error
+        block = block[:, None] if block.ndim == 1 else block
+    names = [names] if isinstance(names, str) else getattr(names, "array", names)
+    rows = problem.sample.rows
+    if block.ndim == 2 and len(rows) < block.shape[0] == problem.scope.n_rows:
+        block = block[rows]
+    if block.shape != (len(rows), len(names)):
+        raise ScopError(
+            f"An expert's block has the shape {block.shape}. It needs a row for each "
+            f"of the {len(rows):,} rows of model.data, and a column for each of its "
+            f"{len(names):,} names."
+        )
+    return BlockLot(names, block, lambda name, values: _adopt(name, values, problem))
+
+
+def _numbers(column: pd.Series) -> Floats:
+    numbers = column.to_numpy(float) if column.dtype == bool else as_numbers(column)
+    if numbers is None:
+        raise ScopError(
+            f"The feature {column.name} is not numeric. Add it to the data and yield "
+            "its name, or yield its dummies."
+        )
+    return numbers
+
+
+def _adopt(name: str, values: Floats, problem: Problem) -> int:
+    """An accepted feature becomes a column of the data."""
+    base = problem.base
+    known = as_numbers(base.frame[name]) if name in base.frame else None
+    if known is None or not np.array_equal(known, values):
+        _check_name(name, problem)
+        column = pd.Series(values, base.frame.index, name=name, copy=True)
+        base.frame = pd.concat([base.frame, column], axis=1)
+        problem.scope.columns[name] = name
+    return int(base.include([Column(name)])[0])
+
+
+def _check_name(name: str, problem: Problem) -> None:
+    if name in problem.scope.columns or any(
+        isinstance(atom, Derived) and atom.label == name for atom in problem.base.atoms
+    ):
+        raise ScopError(
+            f"An expert offers a feature called {name!r}, but a column or another "
+            "feature has that name. Rename one of them."
+        )

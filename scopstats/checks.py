@@ -1,0 +1,44 @@
+"""Checks of option values."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from scopstats.errors import ScopError
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is not among an option's choices."""
+    if not isinstance(value, str) or value not in choices:
+        valid = ", ".join(map(repr, choices))
+        raise ScopError(f"{option}={value!r} is not known. Choose from {valid}.")
+
+
+def check_level(name: str, value: Any) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not 1e-200 < float(value) <= 1
+    ):
+        raise ScopError(f"{name}={value!r} must be a number above 0 and at most 1.")
+
+
+def check_count(name: str, value: Any, least: int, or_else: str = "") -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ScopError(
+            f"{name}={value!r} must be a whole number from {least} up{or_else}."
+        )
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ScopError(f"{name}={value!r} must be True or False.")
+
+
+def refuse_idle(reason: str, **is_set: bool) -> None:
+    """Refuse the first option that is set where it could have no effect."""
+    for name, value in is_set.items():
+        if value:
+            raise ScopError(f"{name}= does not apply {reason}. Remove it.")

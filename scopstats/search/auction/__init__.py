@@ -1,0 +1,1 @@
+"""Stine's auction: experts bid alpha-wealth to have their candidates tested."""
