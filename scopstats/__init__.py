@@ -4,6 +4,7 @@ from scopstats import multitest, simulate
 from scopstats.api.auction import auction
 from scopstats.api.experts import Expert
 from scopstats.api.scop import scop
+from scopstats.api.sliced import cop, siri
 from scopstats.api.stepwise import stepwise
 from scopstats.datasets import load_dataset
 from scopstats.errors import ScopError, ScopWarning
@@ -17,9 +18,11 @@ __all__ = [
     "ScopWarning",
     "Selection",
     "auction",
+    "cop",
     "load_dataset",
     "multitest",
     "scop",
     "simulate",
+    "siri",
     "stepwise",
 ]

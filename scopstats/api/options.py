@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from scopstats.checks import check_choice, check_count, check_flag, check_level
+from scopstats.checks import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_level,
+    refuse_idle,
+)
 from scopstats.errors import ScopError
 from scopstats.model.families import FAMILIES
 
@@ -60,6 +66,11 @@ class Options:
             raise ScopError(
                 f"bounds={self.bounds!r} must be two finite numbers, (lower, upper)."
             )
+
+    def refuse_product_options(self, reason: str) -> None:
+        refuse_idle(
+            reason, hierarchy=self.hierarchy != "parents", squares=not self.squares
+        )
 
     def drop_level(self, alpha_drop: float | None) -> float:
         if alpha_drop is None:

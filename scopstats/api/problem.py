@@ -18,6 +18,7 @@ from scopstats.formula.atoms import term_label
 from scopstats.formula.expressions import Scope
 from scopstats.formula.parser import Parser
 from scopstats.formula.terms import Term
+from scopstats.model.outcome import Outcome
 from scopstats.model.sampling import Recipe, read_sample
 from scopstats.search.path import Path
 from scopstats.search.progress import Progress
@@ -89,9 +90,9 @@ class Problem:
                     "formula's terms. Add it to the formula, or use keep=."
                 )
 
-    def path(self, progress: Progress) -> Path:
+    def path(self, progress: Progress, outcome: Outcome | None = None) -> Path:
         """A search that stands at the kept terms."""
-        options, outcome = self.options, self.sample.outcome.for_selection()
+        options, outcome = self.options, outcome or self.sample.outcome.for_selection()
         return Path(
             self.space,
             outcome,
@@ -100,6 +101,14 @@ class Problem:
             options.max_terms,
             progress,
         )
+
+    def refuse_products(self, reason: str) -> None:
+        if len(products := np.flatnonzero(self.space.degrees > 1)):
+            example = self.space.label(self.space.term(products[0]))
+            raise ScopError(
+                f"{reason}, so the formula cannot have products such as {example}. "
+                "List the variables: 'y ~ a + b' or 'y ~ .'."
+            )
 
     @property
     def skipped(self) -> dict[str, str]:

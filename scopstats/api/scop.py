@@ -8,9 +8,10 @@ import numpy as np
 from scopstats.api.conclusion import conclude
 from scopstats.api.docstrings import with_common_options
 from scopstats.api.methods import chance_note, rule_text, text_of_test
+from scopstats.api.nonlinear import nonlinear_scop
 from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem, callers_namespace
-from scopstats.checks import check_choice, check_count
+from scopstats.checks import check_choice, check_count, check_flag, refuse_idle
 from scopstats.errors import ScopError
 from scopstats.inference.catalogue import choose_test
 from scopstats.multitest.rules import Rule
@@ -30,6 +31,7 @@ def scop(
     rule: str = "bonferroni",
     permute: str = "residuals",
     permutations: int = 999,
+    nonlinear: bool = False,
     alpha: float = DEFAULT_ALPHA,
     alpha_drop: float | None = None,
     keep: str | None = None,
@@ -61,6 +63,9 @@ def scop(
         errors of one variance.
     permutations : int, default 999
         The most shuffles for one test.
+    nonlinear : bool, default False
+        Find curves and interactions among the listed variables, by fitting a sum of
+        splines of sparse indices. It does not permute, and takes no other rule.
     alpha_drop : float, optional
         The level at which a term may stay; by default twice `alpha`.
     {common}
@@ -75,11 +80,25 @@ def scop(
     >>> data, truth = simulate.minster(2, seed=1)[:2]
     >>> sorted(scop("y ~ .", data).variables) == truth
     True
+    >>> sine = simulate.minster(3).data
+    >>> sorted(scop("y ~ .", sine, nonlinear=True).variables)
+    ['x1', 'x2', 'x6', 'x7']
     """
     options = Options.among(locals())
     check_choice("rule", rule, ("bonferroni", "adaptive", "fixed"))
     check_choice("permute", permute, ("residuals", "response"))
     check_count("permutations", permutations, least=1)
+    check_flag("nonlinear", nonlinear)
+    if nonlinear:
+        options.refuse_product_options("to nonlinear=True")
+        refuse_idle(
+            "to nonlinear=True",
+            rule=rule != "bonferroni",
+            permute=permute != "residuals",
+            permutations=permutations != 999,
+            alpha_drop=alpha_drop is not None,
+        )
+        return nonlinear_scop(Problem(formula, data, options, callers_namespace()))
     always_permutes = rule == "fixed" or permute == "response"
     if always_permutes and cluster is not None:
         raise ScopError(
@@ -103,7 +122,7 @@ def scop(
             path, test, shuffler
         )
         add_and_delete(judge, thresholds)
-    return conclude(problem, path, _method(judge, thresholds))
+    return conclude(problem, path, _method(judge, thresholds), checks_curvature=True)
 
 
 def _check_resolution(rule: Rule, permutations: int) -> None:

@@ -118,7 +118,7 @@ def stepwise(
         path.stop_reason = (
             "every remaining term passes" if path.selected else "no term passes"
         )
-    return conclude(problem, path, method)
+    return conclude(problem, path, method, checks_curvature=True)
 
 
 def _by_criterion(path: Path, name: str, direction: str) -> Method:

@@ -54,7 +54,7 @@ class Design:
 
     @property
     def data_columns(self) -> list[Hashable]:
-        atoms = (self.variables[i].atom for term in self.terms for i in term)
+        atoms = (variable.atom for variable in self.variables.values())
         return list(dict.fromkeys(name for atom in atoms for name in atom.columns))
 
     def label(self, term: Term) -> str:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from scopstats.arrays import Floats
+from scopstats.arrays import Floats, Mask
 from scopstats.model.fit import Fit
 from scopstats.model.span import block_directions, single_directions
 
@@ -42,6 +42,10 @@ class Trial:
     def df_resid(self) -> int:
         """Residual degrees of freedom once the candidate is in."""
         return max(self.fit.df_resid - self.rank, 1)
+
+    @property
+    def is_aliased(self) -> Mask:
+        return np.asarray(~self.directions[:, 0].any(axis=1))
 
     @cached_property
     def score(self) -> Floats:

@@ -60,7 +60,7 @@ def maximise(columns: Floats, outcome: Outcome, start: Floats | None = None) -> 
 
 def firth(columns: Floats, outcome: Outcome) -> Maximum:
     """Firth's penalised fit, which is finite under separation."""
-    fit = maximise(columns, _augmented(outcome, np.full(len(outcome.y), 0.1)))
+    fit = maximise(columns, augmented(outcome, np.full(len(outcome.y), 0.1)))
     for _ in range(200):
         before = fit.eta
         fit = maximise(columns, firth_outcome(columns, outcome, before), before)
@@ -75,10 +75,10 @@ def firth(columns: Floats, outcome: Outcome) -> Maximum:
 
 def firth_outcome(columns: Floats, outcome: Outcome, eta: Floats) -> Outcome:
     """The data whose ordinary score at `eta` is Firth's modified score."""
-    return _augmented(outcome, (weighted_basis(columns, outcome, eta) ** 2).sum(axis=0))
+    return augmented(outcome, (weighted_basis(columns, outcome, eta) ** 2).sum(axis=0))
 
 
-def _augmented(outcome: Outcome, leverage: Floats) -> Outcome:
+def augmented(outcome: Outcome, leverage: Floats) -> Outcome:
     """Each row gains half its leverage in events, and as much in non-events."""
     weights = outcome.weights + leverage * outcome.is_logistic
     y = (outcome.weights * outcome.y + leverage / 2) / weights

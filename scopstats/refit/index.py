@@ -8,6 +8,7 @@ import pandas as pd
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError
 from scopstats.features.design import Values
+from scopstats.features.variables import accurate_mean
 from scopstats.model.calibration import calibrate
 from scopstats.refit.base import Refit
 from scopstats.refit.gam import MIN_DISTINCT, SmoothRefit, coefficient_budget, spline
@@ -19,26 +20,30 @@ from scopstats.render.numbers import number_text
 
 
 class Index:
-    """The linear predictor, centred and scaled to variance 1: θ′x."""
+    """θ′x, centred and of variance 1, along `slopes` on the model's columns.
 
-    def __init__(self, training: Training, linear: LinearRefit) -> None:
-        self._design, self._linear = training.design, linear
-        eta = linear.estimates.eta - training.sample.outcome.offset
-        self.n_slopes = len(linear.params) - 1
-        self._centre = eta.mean()
-        self._sd = (eta.std(ddof=1) if self.n_slopes else 0) or 1.0
-        self.fitted = (eta - self._centre) / self._sd * bool(self.n_slopes)
+    By default they are the model's own.
+    """
 
-    @property
-    def theta(self) -> pd.Series:
-        return (self._linear.params.iloc[1:] / self._sd).rename("theta")
+    def __init__(
+        self, training: Training, linear: LinearRefit, slopes: pd.Series | None = None
+    ) -> None:
+        self._design = training.design
+        slopes = linear.params.iloc[1:] if slopes is None else slopes
+        names = [column.name for column in self._design.columns]
+        self._places = [names.index(name) for name in slopes.index]
+        columns = self._design.matrix(training.values, linear.nobs)[self._places]
+        self._centre, self.n_slopes = accurate_mean(columns)[:, None], len(slopes)
+        index = slopes.to_numpy() @ (columns - self._centre)
+        sd = index.std(ddof=1) or 1.0
+        self.theta, self.fitted = (slopes / sd).rename("theta"), index / sd
 
     def __call__(self, values: Values, n_rows: int) -> Floats:
-        eta = self._linear._predict(values, n_rows)
-        return (eta - self._centre) / self._sd * bool(self.n_slopes)
+        columns = self._design.matrix(values, n_rows)[self._places]
+        return self.theta.to_numpy() @ (columns - self._centre)
 
     def weights_table(self) -> Table:
-        labels = (column.label for column in self._linear.columns[1:])
+        labels = (self._design.columns[place].label for place in self._places)
         rows = [
             [label, number_text(w)] for label, w in zip(labels, self.theta, strict=True)
         ]
@@ -48,11 +53,11 @@ class Index:
 class IndexRefit(SmoothRefit):
     _title = "Single-index model"
 
-    def __init__(self, training: Training, linear: LinearRefit) -> None:
+    def __init__(self, training: Training, linear: LinearRefit, index: Index) -> None:
         import pygam
 
         self._training, self._outcome = training, training.sample.outcome
-        self._index = Index(training, linear)
+        self._index = index
         distinct = len(np.unique(self._index.fitted.round(8)))
         size = min(20, distinct, int(coefficient_budget(self._outcome)) - 1)
         pieces = [Piece("index", [pygam.l(0, penalties=None)])] * (distinct > 1)
@@ -74,11 +79,11 @@ class CalibratedRefit(Refit):
 
     _title = "Monotone calibration"
 
-    def __init__(self, training: Training, linear: LinearRefit) -> None:
+    def __init__(self, training: Training, linear: LinearRefit, index: Index) -> None:
         self._training, self._outcome = training, training.sample.outcome
         if training.sample.offsets:
             raise ScopError("Calibration takes no offset. Use refit('ols').")
-        self._linear, self._index = linear, Index(training, linear)
+        self._linear, self._index = linear, index
         outcome = self._outcome
         self._low, self._high = outcome.y.min(), outcome.y.max()
         events = (outcome.y == self._high).astype(float)

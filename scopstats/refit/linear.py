@@ -138,20 +138,26 @@ class LinearRefit(Refit):
                 p_text(numbers["p_bennett"][i]),
             ]
             for i, column in enumerate(self.columns)
+            # The heights of a ridge's knots would tell a reader nothing.
+            if column.term in self._training.terms or not self._training.ridges
         ]
         return Table(["", "Estimate", f"{kind} SE", statistic, "p", "Bennett p"], rows)
 
     def notes(self) -> list[str]:
         """What a reader of the coefficient table must know."""
         estimates, outcome, training = self.estimates, self._outcome, self._training
-        notes = []
+        notes: list[str] = []
+        if training.ridges and not training.terms:
+            return notes
         if "center(" in training.design.right_side and training.centred:
             notes.append(
                 "Products and powers are of centred variables: a main effect is the "
                 "slope at the means."
             )
         if aliased := [
-            c.label for c in training.design.columns if c not in self.columns
+            c.label
+            for c in training.design.columns
+            if c not in self.columns and c.term in training.terms
         ]:
             notes.append(
                 f"Left out, as the other columns determine them: {listed(aliased)}."

@@ -1,8 +1,9 @@
 """Chosen terms together with the rows on which to estimate them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from scopstats.arrays import Floats
 from scopstats.features.design import Design, Values, learn_design
 from scopstats.features.frames import as_frame, require_columns
+from scopstats.features.ridges import Ridge, RidgeDesign
 from scopstats.formula.atoms import Atom
 from scopstats.formula.terms import Term
 from scopstats.model.sampling import Sample, read_sample
@@ -22,6 +24,7 @@ class Training:
     terms: Sequence[Term]
     centred: bool  # whether products are
     sample: Sample
+    ridges: Sequence[Ridge] = ()  # of a nonlinear model, whose `terms` are additive
 
     @classmethod
     def of(
@@ -45,7 +48,26 @@ class Training:
 
     @cached_property
     def _learnt(self) -> tuple[Design, Values]:
-        return learn_design(self.atoms, self.terms, self.centred, self.sample.frame)
+        design, values = learn_design(
+            self.atoms, self.terms, self.centred, self.sample.frame
+        )
+        if self.ridges:
+            design = RidgeDesign.around(design, self.ridges, values)
+        return design, values
+
+    def without_ridges(self, pairs: bool = False) -> "Training":
+        """A main effect for each variable of a ridge; if `pairs`, the products that
+        small ridges imply as well."""
+        if not self.ridges:
+            return self
+        terms: list[Term] = [
+            (atom,) for atom in self.atoms if any(atom in r.atoms for r in self.ridges)
+        ]
+        terms += self.terms
+        for ridge in self.ridges:
+            if pairs and len(ridge.atoms) <= 3:
+                terms += combinations(sorted(ridge.atoms), 2)
+        return replace(self, terms=list(dict.fromkeys(terms)), ridges=())
 
     @property
     def design(self) -> Design:

@@ -1,7 +1,8 @@
 """What a search did, in plain values that outlive the candidates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from scopstats.formula.terms import Term
@@ -32,6 +33,20 @@ class Method(NamedTuple):
     accounts: Sequence[Account] = ()
 
 
+class Deferred:
+    """Text that is worked out on first use. A pickle holds the text, not the work."""
+
+    def __init__(self, compute: Callable[[], str]) -> None:
+        self._compute = compute
+
+    def __call__(self) -> str:
+        self._compute = partial(str, self._compute())
+        return self._compute()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Deferred, (partial(str, self()),)
+
+
 @dataclass(frozen=True)
 class Record:
     method: Method
@@ -43,3 +58,4 @@ class Record:
     filled: Mapping[str, int]  # counts of missing values by label
     stop_reason: str
     nearest_miss: Miss | None
+    curvature: Deferred  # along what the residuals bend, if anything

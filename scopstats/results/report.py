@@ -21,14 +21,15 @@ def report(record: Record, training: Training, model: LinearRefit) -> Summary:
         ("Model", _model_fact(record, model, sample.outcome.is_linear)),
     ]
     remarks = {term: role for term, role in record.roles.items() if role != "selected"}
+    coefficients = model.coefficient_table(remarks)
     return Summary(
         [
             Title(f"{record.method.title}: {' '.join(record.formula.split())}"),
             Facts(facts),
             _steps(record, sample.outcome.is_linear),
             *_accounts(record),
-            model.coefficient_table(remarks),
-            Notes([*record.method.notes, *model.notes()]),
+            *(_ridges(training, coefficients) if training.ridges else [coefficients]),
+            Notes([*_curvature(record), *record.method.notes, *model.notes()]),
         ]
     )
 
@@ -82,7 +83,8 @@ def _steps(record: Record, is_linear: bool) -> Block:
     rows = [
         [
             str(number),
-            f"{'+' if step['action'] == 'add' else '-'} {step['term']}",
+            f"{'+' if step['action'] == 'add' else '-'} {step['term']}"
+            + (f" ({step['move']})" if step.get("move") else ""),
             str(step["df"]),
             p_text(step["p_value"]),
             p_text(step["threshold"]),
@@ -104,6 +106,23 @@ def _steps(record: Record, is_linear: bool) -> Block:
             f" Permutations decided step{'s' * (len(numbers) > 1)} {listed(numbers)}."
         )
     return Table(header, rows, name_column=1, footer=ending)
+
+
+def _ridges(training: Training, coefficients: Table) -> list[Block]:
+    rows = [
+        [str(number) if i == 0 else "", training.atoms[atom].label, f"{weight:.3f}"]
+        for number, ridge in enumerate(training.ridges, 1)
+        for i, (atom, weight) in enumerate(zip(ridge.atoms, ridge.weights, strict=True))
+    ]
+    footer = "Each ridge is a spline of a weighted sum of standardised variables."
+    blocks: list[Block] = [Table(["Ridge", "Variable", "Weight"], rows, 1, footer)]
+    return blocks + [coefficients] * bool(coefficients.rows)
+
+
+def _curvature(record: Record) -> list[str]:
+    along = record.curvature()
+    advice = "To follow it, list the variables in scop(..., nonlinear=True)."
+    return [f"The residuals show clear curvature in {along}. {advice}"] * bool(along)
 
 
 def _accounts(record: Record) -> list[Block]:

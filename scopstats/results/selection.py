@@ -9,6 +9,7 @@ import pandas as pd
 
 from scopstats.checks import check_choice
 from scopstats.features.frames import as_frame
+from scopstats.features.ridges import RidgeDesign
 from scopstats.formula.atoms import term_label
 from scopstats.refit.base import Refit
 from scopstats.refit.gam import GamRefit
@@ -73,7 +74,10 @@ class Selection(Summarised):
     @property
     def terms(self) -> list[str]:
         """All terms of the model: kept, selected and parents."""
-        return [term_label(term, self._training.atoms) for term in self._training.terms]
+        return [
+            term_label(t, self._training.atoms)
+            for t in sorted(self._record.roles, key=len)
+        ]
 
     @property
     def variables(self) -> list[Hashable]:
@@ -130,8 +134,22 @@ class Selection(Summarised):
 
     @property
     def theta(self) -> pd.Series:
-        """SCOP's direction: the slopes, scaled so that θ′x has variance 1."""
-        return Index(self._training, self._model).theta
+        """SCOP's direction: the slopes, scaled so that θ′x has variance 1.
+
+        For a nonlinear model it is the direction of the first ridge.
+        """
+        training = self._training.without_ridges()
+        return Index(training, self._model, self._leading_ridge()).theta
+
+    @property
+    def ridges(self) -> pd.DataFrame:
+        """A nonlinear model's `weight` on each standardised `term` of each `ridge`."""
+        rows = [
+            (number, self._training.atoms[atom].label, weight)
+            for number, ridge in enumerate(self._training.ridges, 1)
+            for atom, weight in zip(ridge.atoms, ridge.weights, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["ridge", "term", "weight"])
 
     def summary(self) -> Summary:
         """The report, with `as_text`, `as_html` and `as_latex`.
@@ -219,13 +237,25 @@ class Selection(Summarised):
         True
         """
         check_choice("kind", kind, ("ols", "glm", "gam", "index"))
-        training = self._training if data is None else self._training.on(data)
+        training = self._training.without_ridges(pairs=kind == "gam")
+        training = training if data is None else training.on(data)
         if kind in ("ols", "glm"):
             return LinearRefit(training, kind)
-        linear = self._model if data is None else LinearRefit(training)
+        linear = self._model if training is self._training else LinearRefit(training)
         if kind == "gam":
             return GamRefit(training, linear)
+        index = Index(training, linear, self._leading_ridge())
         outcome = training.sample.outcome
-        if outcome.is_linear and outcome.is_two_valued:
-            return CalibratedRefit(training, linear)
-        return IndexRefit(training, linear)
+        if outcome.is_linear and outcome.is_two_valued and not self._training.ridges:
+            return CalibratedRefit(training, linear, index)
+        return IndexRefit(training, linear, index)
+
+    def _leading_ridge(self) -> pd.Series | None:
+        """Its slopes, under the names of the linear model's columns."""
+        design = self._training.design
+        if not isinstance(design, RidgeDesign):
+            return None
+        names = {c.term: c.name for c in self._training.without_ridges().design.columns}
+        return pd.Series(
+            design.slopes[0], [names[(a,)] for a in design.ridges[0].atoms]
+        )

@@ -82,15 +82,16 @@ class Judge:
         return verdicts_of(trial, terms, self.test(trial).tolist(), level)
 
     def verdict(self, fit: Fit, term: Term, level: float) -> Verdict:
-        space = self.path.space
-        trial = Trial.of_block(fit, space.columns(term))
-        if fit.is_exact:
-            log_p = 0.0
-        elif len(term) == 1 and term[0] in space.base.codes:
-            log_p = self.test.of_factor(trial, space.base.codes[term[0]])
-        else:
-            log_p = float(self.test(trial)[0])
-        return verdicts_of(trial, [term], [log_p], level)[0]
+        trial = Trial.of_block(fit, self.path.space.columns(term))
+        return verdicts_of(trial, [term], [self.log_p(trial, term)], level)[0]
+
+    def log_p(self, trial: Trial, term: Term) -> float:
+        codes = self.path.space.base.codes
+        if trial.fit.is_exact:
+            return 0.0
+        if len(term) == 1 and term[0] in codes:
+            return self.test.of_factor(trial, codes[term[0]])
+        return float(self.test(trial)[0])
 
 
 def verdicts_of(
@@ -99,7 +100,7 @@ def verdicts_of(
     statistic = trial.gain / trial.rank
     if not trial.fit.outcome.is_logistic:
         statistic = f_statistic(trial.gain, trial.rank, trial.fit.rss, trial.df_resid)
-    ranks = np.where(trial.directions[:, 0].any(axis=1), trial.rank, 0)
+    ranks = np.where(trial.is_aliased, 0, trial.rank)
     rows = zip(terms, ranks.tolist(), log_p, statistic.tolist(), strict=True)
     return [Verdict(term, df, p, level, {"statistic": f}) for term, df, p, f in rows]
 

@@ -218,15 +218,21 @@ class Path:
         self.fit = fit
 
     def _record(self, action: str, verdict: Verdict) -> None:
+        self.record(action, verdict, self.space.label(verdict.term), self.fit.rsquared)
+
+    def record(
+        self, action: str, verdict: Verdict, label: str, rsquared: float, **details: Any
+    ) -> None:
         self.steps.append(
             {
                 "action": action,
-                "term": self.space.label(verdict.term),
+                "term": label,
                 "df": verdict.df,
                 "p_value": float(p_value(verdict.log_p)),
                 "threshold": verdict.threshold,
-                "rsquared": self.fit.rsquared,
+                "rsquared": rsquared,
                 **verdict.details,
+                **details,
             }
         )
         self.tick()

@@ -232,5 +232,5 @@ def column_gains(
     for first in range(0, count, step):
         some = slice(first, first + step)
         trial = Trial.of_columns(fit, build(some))
-        gain[some], rank[some] = trial.gain, trial.directions[:, 0].any(axis=1)
+        gain[some], rank[some] = trial.gain, ~trial.is_aliased
     return gain, rank

@@ -1,0 +1,1 @@
+"""Nonlinear SCOP: stepwise, sparse projection pursuit."""

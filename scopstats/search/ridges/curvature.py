@@ -1,0 +1,79 @@
+"""Whether a linear model has left clear curvature in its residuals."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from scopstats.arrays import Floats, Mask
+from scopstats.formula.atoms import Atom
+from scopstats.inference.catalogue import choose_test
+from scopstats.inference.trial import Trial
+from scopstats.model.fit import Fit
+from scopstats.model.outcome import Outcome
+from scopstats.search.path import Path
+from scopstats.search.ridges.moves import Proposer, curve
+
+LEVEL = 0.005
+_MOST_ROWS, _MOST_VARIABLES = 4_000, 200
+
+
+def curvature_check(path: Path) -> Callable[[], str]:
+    """A check to run later, on a copy of a bounded part of the data.
+
+    It returns the direction in which the residuals bend, or "" if there is none.
+    """
+    base, fit = path.space.base, path.fit
+    if fit.is_exact or fit.df_resid < 20:
+        return str
+    rows = slice(None, None, -(-fit.n_rows // _MOST_ROWS))
+    in_model = [atom for term in path.roles for atom in term]
+    atoms = np.r_[in_model, np.flatnonzero(base.width == 1)[:_MOST_VARIABLES]].astype(
+        int
+    )
+    atoms = np.unique(atoms[base.width[atoms] == 1])
+    outcome = fit.outcome
+    arrays = {
+        name: getattr(outcome, name)[rows].copy() for name in ("y", "weights", "offset")
+    }
+    if outcome.clusters is not None:
+        arrays["clusters"] = np.unique(outcome.clusters[rows], return_inverse=True)[1]
+    return partial(
+        _bend,
+        replace(outcome, **arrays),
+        fit.span.basis[1:, rows] / outcome.root_weights[rows],
+        base.matrix[:, rows][base.start[atoms]],
+        [base.atoms[atom] for atom in atoms.tolist()],
+    )
+
+
+def _bend(outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom]) -> str:
+    if np.ptp(outcome.y) == 0 or not len(z) or outcome.n_clusters == 1:
+        return ""
+    fit = Fit.intercept_only(outcome).plus({"model": columns} if len(columns) else {})
+    is_flag: Mask = (np.diff(np.sort(z, axis=1), axis=1) > 0).sum(axis=1) < 2
+    test = choose_test("auto", outcome)
+
+    def excess(lines: Floats, bends: Floats, count: int) -> float:
+        """A missed straight effect is no curvature, so that is fitted first."""
+        trial = Trial.of_block(fit.plus({"lines": lines}), bends)
+        return float(test(trial)[0] + np.log(count / LEVEL))
+
+    found = {}
+    index = fit.eta - outcome.offset
+    if len(columns) and np.ptp(index) > 0:
+        index = (index - index.mean()) / (index.std() or 1)
+        found["the fitted values"] = excess(index[None], curve(index), 2)
+    varies = np.ptp(z, axis=1) > 0
+    z, atoms = z[varies], [atom for atom, ok in zip(atoms, varies, strict=True) if ok]
+    if len(z):
+        for move in Proposer(z, is_flag[varies], len(z)).curves(fit, slice(None), 3, 3):
+            support = list(move.direction.support)
+            name = " and ".join(atoms[j].label for j in support)
+            found[name] = min(
+                found.get(name, 0.0),
+                excess(z[support], move.columns, move.multiplicity),
+            )
+    best = min(found, key=found.__getitem__, default="")
+    return best if found.get(best, 0) < 0 else ""

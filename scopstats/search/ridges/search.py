@@ -1,0 +1,233 @@
+"""Add the best move and refit; then remove any variable that could not get back in."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from scopstats.features.space import Space
+from scopstats.formula.terms import Term
+from scopstats.inference.classical import classical
+from scopstats.inference.trial import Trial
+from scopstats.model.pursuit import KNOTS, Direction, Pursuit
+from scopstats.search.judges import Judge, verdicts_of
+from scopstats.search.path import Verdict
+from scopstats.search.ridges.moves import MAX_RIDGES, Move, Proposer
+
+# In a large sample any spline's misfit is significant. A move that brings no new
+# variable must also remove this share of what is left.
+_WORTHWHILE = 0.005
+_FAINT = 0.3  # a ridge goes if its index has no more sd than this without a variable
+
+
+class State(NamedTuple):
+    pursuit: Pursuit
+    additive: tuple[Term, ...]  # factors, flags and kept terms
+
+
+class _Offer(NamedTuple):
+    terms: tuple[Term, ...]
+    move: Move | None  # None for an additive term
+    trial: Trial
+    level: float
+
+
+class RidgeSearch:
+    """Uses the judge's path for the candidates, the kept terms and the record."""
+
+    def __init__(self, judge: Judge, alpha: float) -> None:
+        self.judge, self.path, self._alpha = judge, judge.path, alpha
+        space: Space = self.path.space
+        base = space.base
+        mains = [
+            *map(space.term, range(len(space))),
+            *(t for t in self.path.roles if len(t) == 1),
+        ]
+        self.variables = [term for term in mains if space.width(term) == 1]
+        self._blocks = [
+            t for t in mains if space.width(t) > 1 and t not in self.path.roles
+        ]
+        atoms = np.array([term[0] for term in self.variables], dtype=int)
+        self._is_flag = base.has_no_powers(atoms)[atoms]
+        self._z, self._p = base.matrix[base.start[atoms]], len(mains)
+        self._proposer = Proposer(self._z, self._is_flag, self._p)
+        self._kept = tuple(self.path.roles)
+        self.state = self._fitted([], self._kept)
+        self.nearest_miss: tuple[str, Verdict] | None = None
+
+    def run(self) -> None:
+        visited = set()
+        while True:
+            while self._grow():
+                pass
+            if frozenset(self.path.selected) in visited:
+                return
+            visited.add(frozenset(self.path.selected))
+            if not self._prune():
+                return
+
+    def _fitted(self, directions: list[Direction], additive: tuple[Term, ...]) -> State:
+        columns = np.vstack([self._z[:0], *map(self.path.space.columns, additive)])
+        return State(
+            Pursuit(self.path.fit.outcome, self._z, directions, columns).improved(),
+            additive,
+        )
+
+    def _terms_in(self, state: State) -> set[Term]:
+        supports = (direction.support for direction in state.pursuit.directions)
+        return {
+            *state.additive,
+            *(self.variables[j] for each in supports for j in each),
+        }
+
+    def _grow(self) -> bool:
+        path, fit = self.path, self.state.pursuit.linearised
+        path.stop_reason, self.nearest_miss = "", None
+        if self.state.pursuit.deviance <= 1e-6 * path.fit.null_deviance:
+            path.stop_reason = "the model fits the response all but exactly"
+        elif fit.df_resid < 2 * KNOTS and fit.rank > 1:
+            path.stop_reason = "another ridge would leave too few degrees of freedom"
+        if path.stop_reason:
+            return False
+        for offer, verdict in self._verdicts(self.state, self._wanted()):
+            if verdict.passes:
+                grown = self._applied(offer)
+                if grown.pursuit.deviance < self.state.pursuit.deviance * (1 - 1e-9):
+                    self._record(
+                        "add", offer.terms, verdict, self._describe(offer, grown), grown
+                    )
+                    return True
+            elif not self.nearest_miss or _margin(verdict) < _margin(
+                self.nearest_miss[1]
+            ):
+                self.nearest_miss = self._label(offer.terms), verdict
+        if path.is_full:
+            path.stop_reason = path.obstacle()
+        return False
+
+    def _wanted(self) -> Iterator[_Offer]:
+        path, fit = self.path, self.state.pursuit.linearised
+        room = (
+            math.inf if path.max_terms is None else path.max_terms - len(path.selected)
+        )
+        for offer in self._offers(self.state):
+            new = len(set(offer.terms) - set(path.roles))
+            if new <= room and (
+                new or offer.trial.gain[0] > _WORTHWHILE * fit.deviance
+            ):
+                yield offer
+
+    def _offers(self, state: State, only: Term | None = None) -> Iterator[_Offer]:
+        fit = state.pursuit.linearised
+        for term in self._blocks:
+            if term not in state.additive and only in (None, term):
+                trial = Trial.of_block(fit, self.path.space.columns(term))
+                yield _Offer((term,), None, trial, self._alpha / (4 * self._p))
+        if only not in self._blocks:
+            row = None if only is None else self.variables.index(only)
+            for move in self._proposer.moves(state.pursuit, row):
+                terms = tuple(self.variables[j] for j in move.direction.support)
+                yield _Offer(
+                    terms,
+                    move,
+                    Trial.of_block(fit, move.columns),
+                    self._alpha / move.multiplicity,
+                )
+
+    def _verdicts(
+        self, state: State, offers: Iterator[_Offer]
+    ) -> Iterator[tuple[_Offer, Verdict]]:
+        """Best first, by the classical p-value times the move's count."""
+        most = state.pursuit.linearised.df_resid - 2
+        usable = (o for o in offers if o.trial.gain[0] > 0 and o.trial.rank <= most)
+        scored = [(float(classical(o.trial)[0]) - math.log(o.level), o) for o in usable]
+        for place, (margin, offer) in enumerate(
+            sorted(scored, key=lambda each: each[0])
+        ):
+            if margin <= 0 or place == 0 or offer.move is None:
+                log_p = self.judge.log_p(
+                    offer.trial, offer.terms[0] if offer.move is None else ()
+                )
+                yield offer, verdicts_of(offer.trial, [()], [log_p], offer.level)[0]
+
+    def _applied(self, offer: _Offer) -> State:
+        directions, move = list(self.state.pursuit.directions), offer.move
+        if move is None or (
+            move.kind == "linear"
+            and (
+                self._is_flag[move.direction.support[0]]
+                or len(directions) >= MAX_RIDGES
+            )
+        ):
+            return self._fitted(directions, self.state.additive + offer.terms)
+        if move.ridge is None:
+            directions.append(move.direction)
+        else:
+            support, weights = directions[move.ridge]
+            weights = np.append(weights, move.direction.weights)
+            directions[move.ridge] = Direction(
+                support + move.direction.support, weights
+            )
+        return self._fitted(directions, self.state.additive)
+
+    def _describe(self, offer: _Offer, state: State) -> str:
+        if offer.move and offer.move.ridge is not None:
+            return "joins a ridge"
+        return (
+            "additive"
+            if offer.terms[0] in state.additive[len(self.state.additive) :]
+            else "new ridge"
+        )
+
+    def _prune(self) -> bool:
+        failures = []
+        for term in self.path.selected:
+            state, best = self._without(term), None
+            for _, verdict in self._verdicts(state, self._offers(state, term)):
+                best = min(best or verdict, verdict, key=_margin)
+                if verdict.passes:
+                    break
+            else:
+                failures.append(
+                    (best or Verdict((), 0, 0.0, self._alpha, {}), term, state)
+                )
+            self.path.tick()
+        if not failures:
+            return False
+        verdict, term, state = max(failures, key=lambda each: _margin(each[0]))
+        self._record("drop", (term,), verdict, "", state)
+        return True
+
+    def _without(self, term: Term) -> State:
+        directions = []
+        for support, weights in self.state.pursuit.directions:
+            rest = [i for i, j in enumerate(support) if self.variables[j] != term]
+            direction = Direction(tuple(support[i] for i in rest), weights[rest])
+            if rest and direction.project(self._z).std() > _FAINT:
+                directions.append(direction)
+        return self._fitted(
+            directions, tuple(t for t in self.state.additive if t != term)
+        )
+
+    def _label(self, terms: tuple[Term, ...]) -> str:
+        return ", ".join(map(self.path.space.label, terms))
+
+    def _record(
+        self,
+        action: str,
+        terms: tuple[Term, ...],
+        verdict: Verdict,
+        move: str,
+        state: State,
+    ) -> None:
+        path, self.state = self.path, state
+        inside = self._terms_in(state)
+        roles = path.roles | {t: "selected" for t in terms if t not in path.roles}
+        path.roles = {term: role for term, role in roles.items() if term in inside}
+        rsquared = 1 - state.pursuit.deviance / path.fit.null_deviance
+        path.record(action, verdict, self._label(terms), rsquared, move=move)
+
+
+def _margin(verdict: Verdict) -> float:
+    return verdict.log_p - math.log(verdict.threshold)
