@@ -39,7 +39,13 @@ def top(scores: Floats, count: int) -> Ints:
 
 
 def curve(index: Floats) -> Floats:
-    """A spline of four degrees of freedom."""
+    """A spline of four degrees of freedom, flat over the outer 2% at each end.
+
+    Otherwise two far rows with large errors of one sign could pass for a curve.
+    """
+    ordered, tail = np.sort(index), len(index) // 50
+    if ordered[tail] < ordered[-tail - 1]:
+        index = np.clip(index, ordered[tail], ordered[-tail - 1])
     return NaturalSpline(place_knots(index, 5)).basis(index)
 
 

@@ -62,10 +62,13 @@ class RidgeSearch:
             while self._grow():
                 pass
             if frozenset(self.path.selected) in visited:
-                return
+                break
             visited.add(frozenset(self.path.selected))
             if not self._prune():
                 return
+        # In a cycle, end on the side where every variable has passed.
+        while self._prune():
+            self.path.stop_reason = "a variable kept entering and leaving, and is left out"
 
     def _fitted(self, directions: list[Direction], additive: tuple[Term, ...]) -> State:
         columns = np.vstack([self._z[:0], *map(self.path.space.columns, additive)])
