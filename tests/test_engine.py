@@ -171,11 +171,11 @@ def test_moments_span_tiles_and_row_blocks(rng):
     )
     space = problem_of("y ~ .**2 + (x0 + ... + x20)**3", data).space
     vector = rng.standard_normal(1500)
-    sums, squares = (space.moments(vector[None], squared=s)[0] for s in (False, True))
+    sums, squares = space.moments(vector[None])[0], space.grams(vector**2)[0].ravel()
     for index in rng.choice(len(space), 300):
         column = space.columns(space.term(index))[0]
         assert sums[index] == pytest.approx(column @ vector)
-        assert squares[index] == pytest.approx(column**2 @ vector)
+        assert squares[index] == pytest.approx(column**2 @ vector**2)
 
 
 def test_the_candidate_matrix_is_never_built(rng):

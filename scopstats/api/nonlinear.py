@@ -20,6 +20,7 @@ MIN_ROWS = 20
 
 
 def nonlinear_scop(problem: Problem) -> Selection:
+    problem.refuse_dask("nonlinear=True")
     problem.refuse_products("nonlinear=True finds curves and interactions itself")
     if len(problem.space) > MAX_VARIABLES:
         raise ScopError(

@@ -27,6 +27,8 @@ def bidder_for(
         strategy = expert.strategy or "aggressive"
         return Bidder(name, lambda: [lot], wealth, strategy, len(lot), repeats=True)
 
+    problem.refuse_dask("An expert that is a generator")
+
     def stream() -> Iterator[Lot | None]:
         offers = source(model)
         if not isinstance(offers, Iterator | list):
@@ -61,7 +63,7 @@ def _lot(offer: Any, problem: Problem) -> Lot:
 
 def _check_index(index: pd.Index, problem: Problem) -> None:
     """Rows are matched by position, so labels in another order would mislead."""
-    ours = problem.base.frame.index
+    ours = problem.frame.index
     is_plain = isinstance(index, pd.RangeIndex) and index.step == 1
     if len(index) == len(ours) and not (is_plain or index.equals(ours)):
         raise ScopError(
@@ -112,12 +114,12 @@ def _numbers(column: pd.Series) -> Floats:
 
 def _adopt(name: str, values: Floats, problem: Problem) -> int:
     """An accepted feature becomes a column of the data."""
-    base = problem.base
-    known = as_numbers(base.frame[name]) if name in base.frame else None
+    base, frame = problem.base, problem.frame
+    known = as_numbers(frame[name]) if name in frame else None
     if known is None or not np.array_equal(known, values):
         _check_name(name, problem)
-        column = pd.Series(values, base.frame.index, name=name, copy=True)
-        base.frame = pd.concat([base.frame, column], axis=1)
+        column = pd.Series(values, frame.index, name=name, copy=True)
+        base.frame = pd.concat([frame, column], axis=1)
         problem.scope.columns[name] = name
     return int(base.include([Column(name)])[0])
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from scopstats.api.options import Options
 from scopstats.arrays import Ints
@@ -101,6 +102,15 @@ class Problem:
             options.max_terms,
             progress,
         )
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The rows in use, for what has refused Dask."""
+        return self.base.frame
+
+    def refuse_dask(self, subject: str) -> None:
+        if self.base.is_remote:
+            raise ScopError(f"{subject} needs the data in memory. Pass data.compute().")
 
     def refuse_products(self, reason: str) -> None:
         if len(products := np.flatnonzero(self.space.degrees > 1)):

@@ -144,6 +144,8 @@ def _method(judge: PermutationJudge, rule: Rule) -> Method:
         text += f", sharpened by {shuffler.count:,} permutations"
     elif judge.path.fit.outcome.clusters is not None:
         text += "; clustered rows are not permuted"
+    elif judge.path.space.base.is_remote:
+        text += "; Dask frames are not permuted"
     else:
         text += "; the search is too large to sharpen by permutation"
     test = text_of_test(judge.test) if shuffler.what == "residuals" else "gain in R²"

@@ -33,7 +33,7 @@ class CurrentModel:
 
     @property
     def data(self) -> pd.DataFrame:
-        return self._problem.base.frame.copy(deep=False)
+        return self._problem.frame.copy(deep=False)
 
     @property
     def selected(self) -> list[str]:
@@ -58,7 +58,7 @@ class CurrentModel:
 
     @property
     def fitted(self) -> pd.Series:
-        return pd.Series(self._path.fit.mean, self._problem.base.frame.index, copy=True)
+        return pd.Series(self._path.fit.mean, self._problem.frame.index, copy=True)
 
     @property
     def residuals(self) -> pd.Series:

@@ -1,15 +1,20 @@
-"""The base columns: each atom as standardised numbers, in one matrix."""
+"""The base columns: each atom as standardised numbers."""
 
-from collections.abc import Container, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from scopstats.arrays import BATCH_SIZE, Floats, Ints, Mask
-from scopstats.features.columns import is_plain_number
-from scopstats.features.variables import Learnt, learn, spread
+from scopstats.arrays import Floats, Ints, Mask
+from scopstats.errors import ScopError
+from scopstats.features import kernels
+from scopstats.features.encoders import AtomEncoder
+from scopstats.features.evaluation import Memory
+from scopstats.features.frames import Frame, fetch
+from scopstats.features.remote import RemoteFrame
+from scopstats.features.stores import DaskStore, MemoryStore, Store
+from scopstats.features.variables import Learnt, Variable, depends_on_other_rows, learn
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import Atom, Column, Missingness
 
@@ -17,7 +22,7 @@ MAX_WIDTH = 1_000  # columns in one term
 
 
 class Coding(NamedTuple):
-    """Atom `i` owns rows `start[i] : start[i] + width[i]` of the base matrix."""
+    """Atom `i` owns the base columns `start[i] : start[i] + width[i]`."""
 
     start: Ints
     width: Ints
@@ -26,38 +31,118 @@ class Coding(NamedTuple):
 class Base:
     """Centred columns of unit variance for the atoms in `used`, and any added later.
 
-    `start` and `width` say where each atom lies in `matrix`. One that cannot be tested
-    has no rows and a reason in `skipped`. If `indicators`, an atom with filled values
-    gains the atom `companion[i]`, which says where they were.
+    `start` and `width` say where each atom lies in the `store`. One that cannot be
+    tested has no columns and a reason in `skipped`. If `indicators`, an atom with
+    filled values gains the atom `companion[i]`, which says where they were.
     """
 
     def __init__(
-        self, atoms: Sequence[Atom], used: Ints, frame: pd.DataFrame, indicators: bool
+        self, atoms: Sequence[Atom], used: Ints, frame: Frame, indicators: bool
     ) -> None:
         self.atoms, self.frame, self._indicators = list(atoms), frame, indicators
+        self.n_rows, self.is_remote = len(frame), isinstance(frame, RemoteFrame)
         self.skipped: dict[int, str] = {}
         self.filled: dict[int, int] = {}  # how many values were missing
         self.codes: dict[int, Ints] = {}  # the level numbers of factors
         self.start, self.width = np.zeros((2, len(atoms)), dtype=int)
         self.companion = np.full(len(atoms), -1)
         self._uncentred: Coding | None = None
-        plain, self.matrix, finished = self._read_plain_numbers(used)
-        self.start[plain], self.width[plain] = np.arange(len(plain)), finished
-        rest = np.setdiff1d(used, plain[finished], assume_unique=True)
-        self._read(rest.tolist(), have_a_row=set(plain[~finished].tolist()))
+        self._is_flat: dict[int, bool] = {}
+        self._read_numbers(used)
+        self._read(used[self.width[used] == 0].tolist())
 
-    @property
-    def product_coding(self) -> Coding:
-        """Where the atoms lie as factors of products."""
-        return self._uncentred or Coding(self.start, self.width)
+    def _read_numbers(self, used: Ints) -> None:
+        """Take all plain numeric columns at once; it is enough for most of them."""
+        frame, atoms = self.frame, self.atoms
+        kinds = np.array(
+            [dtype.kind in "iuf" for dtype in frame.dtypes.tolist()], dtype=bool
+        )
+        numeric = set(frame.columns[kinds].tolist())
+        plain = {
+            i: atom.name
+            for i in used.tolist()
+            if type(atom := atoms[i]) is Column and atom.name in numeric
+        }
+        ids, names = np.array(list(plain), dtype=int), list(plain.values())
+        self.store: Store = (
+            DaskStore(frame, names)
+            if isinstance(frame, RemoteFrame)
+            else MemoryStore(frame, names, spare=16 + 8 * (len(used) - len(names)))
+        )
+        is_sound = self.store.numbers.factor > 0
+        self.start[ids], self.width[ids] = np.arange(len(ids)), is_sound
+        gaps = (self.n_rows - self.store.summary.known).astype(int) * is_sound
+        self.filled = dict(
+            zip(ids[gaps > 0].tolist(), gaps[gaps > 0].tolist(), strict=True)
+        )
+        if self._indicators:
+            flags = {self._flag_of(atom): count for atom, count in self.filled.items()}
+            self._append(
+                {
+                    flag: (self._flag_encoder(flag, count), None)
+                    for flag, count in flags.items()
+                }
+            )
+
+    def _flag_of(self, atom: int) -> int:
+        flag = self._number(Missingness(self.atoms[atom].columns))
+        self.companion[atom] = flag
+        return flag
+
+    def _flag_encoder(self, flag: int, count: int) -> AtomEncoder:
+        share = np.array([count / self.n_rows])
+        variable = Variable(self.atoms[flag], Memory(), 0, share)
+        return AtomEncoder(variable, np.arange(1), share, np.sqrt(share * (1 - share)))
+
+    def _read(self, pending: list[int]) -> None:
+        """Read atoms one by one, with every check."""
+        for atom in pending:  # grows as indicators are made
+            if self.width[atom]:
+                continue
+            learnt = self._learn(atom)
+            variable, gaps = learnt.variable, learnt.variable.n_missing
+            if reason := _why_untestable(learnt):
+                self.skipped[atom] = reason
+            else:
+                self._append({atom: AtomEncoder.learn(learnt)})
+                self.filled |= {atom: gaps} if gaps else {}
+                self.codes |= (
+                    {atom: learnt.values.astype(np.int16)} if variable.is_factor else {}
+                )
+            if self._indicators and 0 < gaps < self.n_rows and not variable.is_factor:
+                pending.append(self._flag_of(atom))
+
+    def _learn(self, atom: int) -> Learnt:
+        frame = fetch(self.frame, self.atoms[atom].columns)
+        learnt = learn(self.atoms[atom], frame)
+        if self.is_remote and depends_on_other_rows(learnt, frame):
+            raise ScopError(
+                f"{self.atoms[atom].label} depends on the other rows, so it cannot be "
+                "computed by partition. Use center() or scale(), or make it a column."
+            )
+        return learnt
+
+    def _append(
+        self,
+        encoded: dict[int, tuple[AtomEncoder, Floats | None]],
+        coding: Coding | None = None,
+    ) -> None:
+        start, width = coding or (self.start, self.width)
+        place = self.store.size
+        for atom, (encoder, _) in encoded.items():
+            start[atom], width[atom], place = (
+                place,
+                encoder.width,
+                place + encoder.width,
+            )
+        self.store.append(
+            [e for e, _ in encoded.values()], [v for _, v in encoded.values()]
+        )
 
     def include(self, atoms: Sequence[Atom]) -> Ints:
         """The numbers of these atoms, which are read if they are new."""
         numbers = np.array([self._number(atom) for atom in atoms], dtype=np.int32)
-        unread = (
-            i for i in numbers.tolist() if not self.width[i] and i not in self.skipped
-        )
-        self._read(list(dict.fromkeys(unread)))
+        self._read([i for i in numbers.tolist() if i not in self.skipped])
         if self._uncentred:
             self.uncentre(np.flatnonzero(self.width))
         return numbers
@@ -74,91 +159,22 @@ class Base:
             self.companion = np.append(self.companion, -1)
         return self._numbers[atom]
 
-    def _read(self, pending: list[int], have_a_row: Container[int] = ()) -> None:
-        """Read atoms one by one, with every check."""
-        blocks = {}
-        for atom in pending:  # grows as indicators are made
-            if self.width[atom]:
-                continue
-            learnt = learn(self.atoms[atom], self.frame)
-            gaps = learnt.variable.n_missing
-            if reason := _why_untestable(learnt):
-                self.skipped[atom] = reason
-            else:
-                columns = self._standardised(atom, learnt)
-                self.width[atom] = len(columns)
-                self.filled |= {atom: gaps} if gaps else {}
-                if atom in have_a_row:
-                    self.matrix[self.start[atom]] = columns[0]
-                else:
-                    blocks[atom] = columns
-            has_gaps = 0 < gaps < len(self.frame) and not learnt.variable.is_factor
-            if has_gaps and self._indicators:
-                pending.append(self._number(Missingness(self.atoms[atom].columns)))
-                self.companion[atom] = pending[-1]
-        self.start[list(blocks)] = self._append(list(blocks.values())).start
-
-    def _read_plain_numbers(self, used: Ints) -> tuple[Ints, Floats, Mask]:
-        """Standardise all numeric columns at once, and say for which that sufficed."""
-        frame = self.frame
-        dtypes = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
-        place = {
-            name: i for i, (name, kind) in enumerate(dtypes) if is_plain_number(kind)
-        }
-        plain = {
-            i: place[atom.name]
-            for i in used.tolist()
-            if isinstance(atom := self.atoms[i], Column) and atom.name in place
-        }
-        selected = frame.iloc[:, list(plain.values())]
-        values = selected.to_numpy(dtype=float, na_value=np.nan).T
-        matrix = np.empty(values.shape)
-        finished = np.empty(len(plain), dtype=bool)
-        step = max(8, BATCH_SIZE // 8 // len(frame))  # passes that stay in the cache
-        with np.errstate(all="ignore"):
-            for first in range(0, len(plain), step):
-                rows = slice(first, first + step)
-                block = matrix[rows]
-                block[:] = values[rows]
-                mean = block.mean(axis=1)
-                block -= mean[:, None]
-                sd = np.sqrt(np.einsum("ij,ij->i", block, block) / len(frame))
-                block *= 1 / sd[:, None]
-                finished[rows] = (sd > 1e-6 * np.abs(mean) + 1e-100) & (sd < 1e100)
-        matrix[~finished] = 0
-        return np.array(list(plain), dtype=int), matrix, finished
-
-    def _standardised(self, atom: int, learnt: Learnt) -> Floats:
-        if learnt.variable.is_factor:
-            self.codes[atom] = learnt.values
-            values = indicator_columns(learnt.values)[1:]
-            centred = values - values.mean(axis=1, keepdims=True)
-        else:
-            centred = learnt.values - learnt.variable.mean[:, None]
-        return centred / spread(centred)[:, None]
-
-    def _append(self, blocks: list[Floats]) -> Coding:
-        widths = np.array([len(block) for block in blocks], dtype=int)
-        starts = len(self.matrix) + widths.cumsum() - widths
-        if blocks:
-            self.matrix = np.vstack([self.matrix, *blocks])
-        return Coding(starts, widths)
+    @property
+    def product_coding(self) -> Coding:
+        """Where the atoms lie as factors of products."""
+        return self._uncentred or Coding(self.start, self.width)
 
     def uncentre(self, atoms: Ints) -> None:
         """Let products use these atoms on their own origin, factors with all levels."""
         known = self._uncentred or np.zeros((2, 0), dtype=int)
-        start, width = (
-            np.pad(each, (0, len(self.atoms) - len(each))) for each in known
+        coding = Coding(
+            *(np.pad(each, (0, len(self.atoms) - len(each))) for each in known)
         )
-        atoms, blocks = atoms[width[atoms] == 0], []
-        for atom in atoms.tolist():
-            if atom in self.codes:
-                values = indicator_columns(self.codes[atom])
-            else:
-                values = learn(self.atoms[atom], self.frame).values
-            blocks.append(values / spread(values)[:, None])
-        start[atoms], width[atoms] = self._append(blocks)
-        self._uncentred = Coding(start, width)
+        for atom in atoms[coding.width[atoms] == 0].tolist():
+            self._append(
+                {atom: AtomEncoder.learn(self._learn(atom), centred=False)}, coding
+            )
+        self._uncentred = coding
 
     def usable(self, terms: Ints, indicators: bool = True) -> Ints:
         """The terms as the data allows them.
@@ -174,20 +190,6 @@ class Base:
             terms = algebra.without_powers(terms, self.has_no_powers(powered))
         return terms
 
-    def product(self, factors: Ints, rows: slice) -> Floats:
-        """For each row of `factors`, the product of those columns over `rows`."""
-        matrix, first = self.matrix[:, rows], factors[:, 0]
-        if factors.shape[1] == 1 and (first[1:] - first[:-1] == 1).all():
-            return matrix[first[0] : first[-1] + 1]  # a view, with no copy
-        product = matrix[first]
-        for column in factors.T[1:]:
-            present = column != algebra.PAD
-            if present.all():
-                product *= matrix[column]
-            else:
-                product[present] *= matrix[column[present]]
-        return product
-
     def widths(self, terms: Ints) -> Ints:
         """The number of columns of each term."""
         sizes = np.append(self.product_coding.width, 1.0)  # floats cannot wrap around
@@ -201,25 +203,25 @@ class Base:
     @property
     def max_width(self) -> int:
         """The most columns that a candidate may have."""
-        return min(MAX_WIDTH, 2 * len(self.frame))
+        return min(MAX_WIDTH, 2 * self.n_rows)
 
     def has_no_powers(self, atoms: Ints) -> Mask:
         """Flags, over all atoms, for the factors, splines and two-valued `atoms`."""
         flat = self.width != 1
         flat[list(self.codes)] = True
-        atoms = atoms[~flat[atoms]]
-        # A few rows clear most columns.
-        sample = np.sort(self.matrix[self.start[atoms], :16], axis=1)
-        for atom in atoms[(np.diff(sample, axis=1) != 0).sum(axis=1) < 2]:
-            values = self.matrix[self.start[atom]]
-            if atom in self.filled:
-                values = values[values != 0]  # the filled mean is no third value
-            flat[atom] = ((values == values.min()) | (values == values.max())).all()
+        unknown = [a for a in atoms[~flat[atoms]].tolist() if a not in self._is_flat]
+        if unknown:
+            # Pearson: kurtosis ≥ skewness² + 1, with equality just for two values.
+            # Filled values are 0, and so no third one.
+            kernel = partial(kernels.power_sums, self.start[unknown])
+            m2, m3, m4 = self.store.total(kernel, np.empty((0, self.n_rows)))
+            known = self.n_rows - np.array(
+                [self.filled.get(atom, 0) for atom in unknown]
+            )
+            is_flat = m4 - m3**2 / m2 - m2**2 / known < 1e-11 * m4
+            self._is_flat.update(zip(unknown, is_flat.tolist(), strict=True))
+        flat[list(self._is_flat)] = list(self._is_flat.values())
         return flat
-
-
-def indicator_columns(codes: Ints) -> Floats:
-    return (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
 
 
 def _why_untestable(learnt: Learnt) -> str:

@@ -27,10 +27,6 @@ _OTHER_DATE = re.compile(
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
-def is_plain_number(dtype: Any) -> bool:
-    return dtype.kind in "iuf"
-
-
 def missing_rows(column: pd.Series) -> Mask:
     """Missing values, among them text that is only spaces."""
     if column.dtype.kind in "iufbmM":
@@ -60,7 +56,7 @@ def distinct_values(column: pd.Series) -> tuple[Ints, list[Any]]:
 def as_numbers(column: pd.Series) -> Floats | None:
     """The column as floats, with dates in days; None unless it holds only such."""
     dtype = column.dtype
-    if is_plain_number(dtype):
+    if dtype.kind in "iuf":
         return _floats(column)
     if dtype.kind == "c":
         raise ScopError(f"{column.name} is complex. Use its real part or its modulus.")

@@ -1,7 +1,7 @@
 """The columns of a chosen model, coded and named as patsy would."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -13,7 +13,6 @@ import patsy
 from scopstats.arrays import Floats
 from scopstats.checks import check_choice
 from scopstats.errors import ScopError
-from scopstats.features.frames import require_columns
 from scopstats.features.variables import Learnt, Variable, depends_on_other_rows, learn
 from scopstats.formula.atoms import Atom, power_label, term_label
 from scopstats.formula.terms import Term
@@ -52,17 +51,11 @@ class Design:
     _blocks: tuple[_Block, ...]
     _not_reproducible: tuple[str, ...]
 
-    @property
-    def data_columns(self) -> list[Hashable]:
-        atoms = (variable.atom for variable in self.variables.values())
-        return list(dict.fromkeys(name for atom in atoms for name in atom.columns))
-
     def label(self, term: Term) -> str:
         return term_label(term, {i: self.variables[i].atom for i in term})
 
     def encode(self, frame: pd.DataFrame, unseen: str = "raise") -> Values:
         check_choice("unseen", unseen, ("raise", "nan"))
-        require_columns(frame, self.data_columns)
         if self._not_reproducible:
             raise ScopError(
                 f"The value of {self._not_reproducible[0]} in a row depends on the "

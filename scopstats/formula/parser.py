@@ -264,7 +264,10 @@ class Parser:
         return self._numbers.setdefault(atom, len(self._numbers))
 
     def _main_effects(self, names: Collection[Hashable]) -> Ints:
-        numbers = [self._number(Column(c)) for c in names if c not in self._reserved]
+        known, reserved = self._numbers, self._reserved
+        numbers = [
+            known.setdefault(Column(c), len(known)) for c in names if c not in reserved
+        ]
         return np.array(numbers, dtype=np.int32).reshape(-1, 1)
 
     def _run(self, chain: list[tuple[str, ParseNode]]) -> Ints:

@@ -27,8 +27,6 @@ class NamedTest:
 
     def __call__(self, trial: Trial) -> Floats:
         log_p = (self.single if trial.rank == 1 else self.block)(trial)
-        if self.screened:
-            log_p = np.maximum(log_p, classical(trial))
         if trial.fit.outcome.clusters is not None:
             log_p = np.maximum(log_p, clustered(trial))
         return log_p
@@ -44,6 +42,11 @@ class NamedTest:
         return log_p
 
 
+def _floored_bennett(trial: Trial) -> Floats:
+    """With few degrees of freedom the bound could dip below the F test."""
+    return np.maximum(bennett(trial), classical(trial))
+
+
 TESTS = {
     test.name: test
     for test in (
@@ -51,7 +54,7 @@ TESTS = {
         NamedTest("classical", classical, classical),
         NamedTest("white", white, white, screened=False),
         NamedTest("rank", rank, rank, screened=False),
-        NamedTest("bennett", bennett, robust),
+        NamedTest("bennett", _floored_bennett, robust),
         NamedTest("saddlepoint", saddlepoint, robust),
     )
 }

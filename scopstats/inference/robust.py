@@ -11,12 +11,14 @@ from scopstats.model.span import single_directions
 
 def robust(trial: Trial) -> Floats:
     """The larger of the classical and the sandwich p-value."""
-    log_p = sandwich(trial)
-    if trial.rank == 1 and trial.fit.outcome.clusters is None:
+    floor, log_p = classical(trial), sandwich(trial)
+    is_plain = trial.rank == 1 and trial.fit.outcome.clusters is None
+    if is_plain and (log_p > floor + LOG_2).any():
         # A skewed column loses power to its own outliers: give it a second try
         # without them, and pay for that with a factor of two.
-        log_p = np.minimum(log_p, LOG_2 + sandwich(_clipped(trial)))
-    return np.maximum(classical(trial), log_p)
+        second = LOG_2 + sandwich(_clipped(trial))
+        log_p = np.where(log_p > floor + LOG_2, np.minimum(log_p, second), log_p)
+    return np.maximum(floor, log_p)
 
 
 def sandwich(trial: Trial) -> Floats:
@@ -49,7 +51,7 @@ def satterthwaite(gain: Floats, scores: Floats, df: Floats) -> Floats:
 
 
 def _sum_of_squares(rows: Floats) -> Floats:
-    return np.maximum(np.einsum("bn,bn->b", rows, rows), 1e-300)
+    return np.maximum(np.vecdot(rows, rows), 1e-300)
 
 
 def _clipped(trial: Trial) -> Trial:
@@ -57,5 +59,6 @@ def _clipped(trial: Trial) -> Trial:
     fit = trial.fit
     columns = trial.directions[:, 0]
     ordered, tail = np.sort(columns, axis=1), fit.n_rows // 20
-    clipped = np.clip(columns, ordered[:, [tail]], ordered[:, [-tail - 1]])
+    clipped = np.maximum(columns, ordered[:, tail, None])
+    np.minimum(clipped, ordered[:, -tail - 1, None], out=clipped)
     return Trial(fit, single_directions(clipped, fit.basis)[:, None, :])

@@ -11,10 +11,10 @@ LOG_2 = float(np.log(2))
 
 
 def log_f_tail(statistic: ArrayLike, df1: ArrayLike, df2: ArrayLike) -> Floats:
-    f, a, b = np.clip(statistic, 0, 1e200), np.divide(df2, 2), np.divide(df1, 2)
+    f, a, b = np.maximum(statistic, 0), np.divide(df2, 2), np.divide(df1, 2)
     x = a / (a + b * f)
     tail = special.betainc(a, b, x)
-    if (tail > _SMALLEST).all():
+    if tail.min(initial=1) > _SMALLEST:
         return np.log(tail)
     with np.errstate(all="ignore"):  # the first term of the continued fraction
         far = a * np.log(x) + b * np.log1p(-x) - np.log(a) - special.betaln(a, b)
@@ -23,9 +23,9 @@ def log_f_tail(statistic: ArrayLike, df1: ArrayLike, df2: ArrayLike) -> Floats:
 
 
 def log_chi2_tail(statistic: ArrayLike, df: ArrayLike) -> Floats:
-    x, a = np.clip(statistic, 0, 1e200) / 2, np.divide(df, 2)
+    x, a = np.maximum(statistic, 0) / 2, np.divide(df, 2)
     tail = special.gammaincc(a, x)
-    if (tail > _SMALLEST).all():
+    if tail.min(initial=1) > _SMALLEST:
         return np.log(tail)
     with np.errstate(all="ignore"):
         far = a * np.log(x) - x - special.gammaln(a) - np.log(x + 1 - a)

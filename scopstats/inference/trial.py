@@ -50,12 +50,13 @@ class Trial:
     @cached_property
     def score(self) -> Floats:
         """r = C′e, B × k."""
-        return np.tensordot(self.directions, self.fit.residual, axes=1)
+        flat = self.directions.reshape(-1, self.fit.n_rows)
+        return (flat @ self.fit.residual).reshape(-1, self.rank)
 
     @cached_property
     def gain(self) -> Floats:
         """‖r‖²: the fall in the residual sum of squares."""
-        return (self.score**2).sum(axis=1)
+        return np.vecdot(self.score, self.score)
 
     @cached_property
     def leverage(self) -> Floats:

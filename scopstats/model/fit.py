@@ -28,18 +28,16 @@ class Fit:
         self.outcome, self.span = outcome, span
         y, root_weights = outcome.y, outcome.root_weights
         if outcome.is_linear:
-            target = y - outcome.offset
-            if () in span.coordinates:  # a distant origin would cost precision
-                target -= target.mean()
-            target *= root_weights
+            target = outcome.centred_target
+            if () not in span.coordinates:
+                target = root_weights * (y - outcome.offset)
             self.scale, self.basis = root_weights, span.basis
             self.coordinates = span.basis @ target
             self.residual = target - self.coordinates @ span.basis
-            self.eta = y - self.residual / root_weights
         else:
             columns = span.basis / root_weights
             self.maximum = glm.maximise(columns, outcome, near.eta if near else None)
-            self.coordinates, self.eta = self.maximum[:2]
+            self.coordinates = self.maximum.coefficients
             self.scale = glm.row_scale(outcome, self.eta)
             self.basis = glm.weighted_basis(columns, outcome, self.eta)
             pearson = outcome.weights * (y - self.mean) / self.scale
@@ -78,13 +76,20 @@ class Fit:
         """The share of the deviance that the model explains."""
         return 1 - self.deviance / self.null_deviance if self.null_deviance else 0.0
 
-    @property
+    @cached_property
     def is_exact(self) -> bool:
         """Whether only rounding error is left to explain."""
         if not self.outcome.is_linear:
             return self.deviance <= 1e-8 * max(self.null_deviance, 1)
-        rounding = self.n_rows * (4e-16 * np.abs(self.outcome.y).max()) ** 2
+        rounding = self.outcome.rounding_error
         return bool(self.rss <= 1e-22 * self.null_deviance + rounding)
+
+    @cached_property
+    def eta(self) -> Floats:
+        """The linear predictor, with the offset."""
+        if self.outcome.is_linear:
+            return self.outcome.y - self.residual / self.scale
+        return self.maximum.eta
 
     @cached_property
     def mean(self) -> Floats:

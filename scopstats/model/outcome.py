@@ -38,6 +38,17 @@ class Outcome:
     def root_weights(self) -> Floats:
         return np.sqrt(self.weights)
 
+    @cached_property
+    def centred_target(self) -> Floats:
+        """What least squares fits; a distant origin would cost it precision."""
+        target = self.y - self.offset
+        return self.root_weights * (target - target.mean())
+
+    @cached_property
+    def rounding_error(self) -> float:
+        """The residual sum of squares that storing y as floats can cause."""
+        return len(self.y) * (4e-16 * float(np.abs(self.y).max())) ** 2
+
     @property
     def n_clusters(self) -> int:
         return 0 if self.clusters is None else int(self.clusters.max()) + 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from scopstats.features.columns import (
     refuse_lookalikes,
 )
 from scopstats.features.evaluation import missing_in, unusable_rows
-from scopstats.features.frames import require_columns
+from scopstats.features.frames import Frame, fetch, scan
 from scopstats.features.variables import Variable, learn
 from scopstats.formula.atoms import Atom, Missingness
 from scopstats.model.families import FAMILIES
@@ -47,7 +48,7 @@ class Recipe:
 
 
 class Sample(NamedTuple):
-    frame: pd.DataFrame  # the rows in use
+    frame: Frame  # the rows in use
     rows: Ints  # their positions in the data
     outcome: Outcome
     recipe: Recipe  # with the family and the event settled
@@ -56,10 +57,10 @@ class Sample(NamedTuple):
     response_code: str  # the left side, as plain patsy
 
 
-def read_sample(recipe: Recipe, frame: pd.DataFrame, atoms: Sequence[Atom]) -> Sample:
+def read_sample(recipe: Recipe, frame: Frame, atoms: Sequence[Atom]) -> Sample:
     """Fix the rows that every model will use; `atoms` are the predictors."""
-    require_columns(frame, recipe.columns)
-    frame, rows, dropped = _usable_rows(recipe, frame, atoms)
+    in_use, rows, dropped = _usable_rows(recipe, frame, atoms)
+    frame = fetch(in_use, recipe.columns)
     y, recipe, code = _response(recipe, frame)
     offsets = [learn(atom, frame) for atom in recipe.offsets]
     for offset in offsets:
@@ -81,33 +82,37 @@ def read_sample(recipe: Recipe, frame: pd.DataFrame, atoms: Sequence[Atom]) -> S
         _checked_bounds(recipe, y),
     )
     variables = tuple(offset.variable for offset in offsets)
-    return Sample(frame, rows, outcome, recipe, variables, dropped, code)
+    return Sample(in_use, rows, outcome, recipe, variables, dropped, code)
 
 
 def _usable_rows(
-    recipe: Recipe, frame: pd.DataFrame, atoms: Sequence[Atom]
-) -> tuple[pd.DataFrame, Ints, dict[str, int]]:
+    recipe: Recipe, frame: Frame, atoms: Sequence[Atom]
+) -> tuple[Frame, Ints, dict[str, int]]:
     if len(frame) == 0:
         raise ScopError("The data has no rows. Check how it was read or filtered.")
     dropped: dict[str, int] = {}
     positions = np.arange(len(frame))
 
-    def without(rows: Mask, reason: str) -> pd.DataFrame:
+    def without(rows: Mask, reason: str) -> Frame:
         nonlocal positions
         if not rows.any():
             return frame
         dropped[reason], positions = int(rows.sum()), positions[~rows]
         return frame[~rows]
 
-    frame = without(unusable_rows(recipe.response, frame), "no response")
+    frame = without(
+        unusable_rows(recipe.response, fetch(frame, recipe.columns)), "no response"
+    )
     if recipe.weights is not None and len(frame):
-        frame = without(_weights(recipe.weights, frame) == 0, "zero weight")
-    if recipe.missing != "indicator":
+        frame = without(
+            _weights(recipe.weights, fetch(frame, [recipe.weights])) == 0, "zero weight"
+        )
+    if recipe.missing != "indicator" and len(frame):
         read = (atom for atom in atoms if not isinstance(atom, Missingness))
-        names = dict.fromkeys(name for atom in read for name in atom.columns)
-        gaps = {name: missing_rows(frame[name]) for name in names}
+        names = list(dict.fromkeys(name for atom in read for name in atom.columns))
+        gaps = scan(frame, names, partial(_count_gaps, names), sum)
         # A column with no values is skipped, and does not take every row with it.
-        counts = {name: m.sum() for name, m in gaps.items() if m.any() and not m.all()}
+        counts = {n: c for n, c in zip(names, gaps, strict=True) if 0 < c < len(frame)}
         if counts and recipe.missing == "raise":
             named = listed(f"{n!r} ({counted(c, 'row')})" for n, c in counts.items())
             raise ScopError(
@@ -115,7 +120,8 @@ def _usable_rows(
                 "missing='indicator' or missing='drop'."
             )
         needed = (*counts, *recipe.columns) if recipe.missing == "drop" else ()
-        frame = without(missing_in(frame, needed), "missing values")
+        rows = scan(frame, needed, partial(missing_in, names=needed), np.concatenate)
+        frame = without(rows, "missing values")
     if len(frame) < MIN_ROWS:
         lost = "".join(f"; {counted(n, 'row')} had {why}" for why, n in dropped.items())
         hint = " or use missing='indicator'" if "missing values" in dropped else ""
@@ -124,6 +130,10 @@ def _usable_rows(
             f"{MIN_ROWS}{lost}. Supply more{hint}."
         )
     return frame, positions, dropped
+
+
+def _count_gaps(names: Sequence[Hashable], frame: pd.DataFrame) -> Ints:
+    return np.array([missing_rows(frame[name]).sum() for name in names], dtype=int)
 
 
 def _response(recipe: Recipe, frame: pd.DataFrame) -> tuple[Floats, Recipe, str]:

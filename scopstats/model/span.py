@@ -21,21 +21,21 @@ def residualise(columns: Floats, basis: Floats) -> Floats:
 
 
 def norms(columns: Floats) -> Floats:
-    return np.sqrt(np.einsum("...n,...n->...", columns, columns))
+    return np.sqrt(np.vecdot(columns, columns))
 
 
 def unit(columns: Floats) -> Floats:
     """Columns of norm 1, or 0 where standardised columns cancelled to rounding."""
-    length = norms(columns)[..., None]
-    return columns * np.divide(1, length, np.zeros_like(length), where=length > 1e-9)
+    length = norms(columns)
+    return columns * ((length > 1e-9) / (length + 1e-300))[..., None]
 
 
 def single_directions(columns: Floats, basis: Floats) -> Floats:
     """What each column adds to the basis by itself: a unit vector, or 0 if nothing."""
     rest = residualise(columns, basis)
-    before, after = norms(columns)[..., None], norms(rest)[..., None]
-    new = (after**2 > ALIAS_SHARE * before**2) & (before > 1e-9)
-    rest *= np.divide(1, after, np.zeros_like(after), where=new)
+    before, after = np.vecdot(columns, columns), np.vecdot(rest, rest)
+    is_new = (after > ALIAS_SHARE * before) & (before > 1e-18)
+    rest *= (is_new / np.sqrt(after + 1e-300))[..., None]
     return rest
 
 
@@ -51,6 +51,15 @@ def _whiten(columns: Floats) -> Floats:
     shares, axes = np.linalg.eigh(columns @ columns.T)
     new = shares > ALIAS_SHARE
     return (axes[:, new] / np.sqrt(shares[new])).T @ columns
+
+
+def _complement(rows: Floats) -> Floats:
+    """As columns, an orthonormal basis of all that is orthogonal to `rows`."""
+    if len(rows) != 1:
+        return np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :]
+    mirror = rows[0].copy()  # one Householder reflection, without LAPACK's overhead
+    mirror[0] += 1 if mirror[0] >= 0 else -1
+    return np.eye(len(mirror))[:, 1:] - mirror[:, None] * (mirror[1:] / abs(mirror[0]))
 
 
 def independent_columns(coordinates: Floats) -> Mask:
@@ -90,7 +99,7 @@ class Span:
 
     def without(self, term: Hashable, own: Floats) -> "Span":
         """Remove a term, given the coordinates of what it alone spans."""
-        rest = np.linalg.qr(own.T, mode="complete").Q[:, len(own) :]
+        rest = _complement(own)
         coordinates = {
             other: each @ rest[: each.shape[1]]
             for other, each in self.coordinates.items()
@@ -117,14 +126,16 @@ class Span:
         """
         matrix, rows = self.layout
         rank = len(self.basis)
-        left, values, right = np.linalg.svd(matrix)
-        dual, dependences = (left[:, :rank] / values) @ right, left[:, rank:]
-        directions = {}
+        if len(matrix) == rank:
+            dual, dependences = np.linalg.inv(matrix).T, matrix[:, :0]
+        else:
+            left, values, right = np.linalg.svd(matrix)
+            dual, dependences = (left[:, :rank] / values) @ right, left[:, rank:]
+        directions, units = {}, unit(dual)
         for term, own in rows.items():
-            free = dual[own]
+            free = units[own]
             if dependences.size:
                 axes, sizes, _ = np.linalg.svd(dependences[own], full_matrices=True)
-                free = axes[:, (sizes > 1e-7).sum() :].T @ free
-            many = len(free) > 1
-            directions[term] = np.linalg.qr(free.T).Q.T if many else unit(free)
+                free = unit(axes[:, (sizes > 1e-7).sum() :].T @ dual[own])
+            directions[term] = np.linalg.qr(free.T).Q.T if len(free) > 1 else free
         return directions

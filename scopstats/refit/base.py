@@ -11,7 +11,6 @@ from scopstats.arrays import Floats
 from scopstats.checks import check_choice
 from scopstats.errors import ScopError
 from scopstats.features.design import Values
-from scopstats.features.frames import as_frame
 from scopstats.model.fit import Fit
 from scopstats.model.outcome import Outcome
 from scopstats.refit.description import sample_facts
@@ -117,7 +116,7 @@ class Refit(Summarised, ABC):
         0  80.1   74.1   86.1
         1  73.3   67.1   79.4
         """
-        frame, family = as_frame(data), self._outcome.family
+        frame, family = self._training.rows_of(data), self._outcome.family
         values = self._training.design.encode(frame, unseen)
         eta = self._predict(values, len(frame)) + self._training.offset(frame)
         if interval is None:

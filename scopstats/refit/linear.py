@@ -74,7 +74,7 @@ class LinearRefit(Refit):
 
         outcome, index = (
             self.estimates.working_outcome,
-            self._training.sample.frame.index,
+            self._training.frame.index,
         )
         x = self.design(self._training.values, index)
         name = self._training.sample.recipe.response.label
@@ -168,7 +168,7 @@ class LinearRefit(Refit):
                 "maximum likelihood has no finite solution. These are Firth's "
                 "penalised estimates."
             )
-        if len(rows := training.sample.frame.index[estimates.sandwich.pivotal_rows]):
+        if len(rows := training.frame.index[estimates.sandwich.pivotal_rows]):
             notes.append(
                 "A coefficient that rests on a single row has no sandwich SE (n/a): "
                 f"row{'s' * (len(rows) > 1)} {listed(rows)}."

@@ -11,7 +11,7 @@ import pandas as pd
 
 from scopstats.arrays import Floats
 from scopstats.features.design import Design, Values, learn_design
-from scopstats.features.frames import as_frame, require_columns
+from scopstats.features.frames import as_frame, fetch, require_columns
 from scopstats.features.ridges import Ridge, RidgeDesign
 from scopstats.formula.atoms import Atom
 from scopstats.formula.terms import Term
@@ -36,7 +36,8 @@ class Training:
     ) -> "Training":
         """Keep a private copy of just the columns that the terms use."""
         names = list(dict.fromkeys(name for a in atoms.values() for name in a.columns))
-        frame = sample.frame.iloc[:, sample.frame.columns.get_indexer(names)].copy()
+        frame = fetch(sample.frame, names)
+        frame = frame.iloc[:, frame.columns.get_indexer(names)].copy()
         return cls(atoms, terms, centred, sample._replace(frame=frame))
 
     def on(self, data: Any) -> "Training":
@@ -46,11 +47,21 @@ class Training:
         sample = read_sample(self.sample.recipe, frame, atoms)
         return Training.of(self.atoms, self.terms, self.centred, sample)
 
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.sample.frame
+
+    def rows_of(self, data: Any, with_offset: bool = True) -> pd.DataFrame:
+        """New data in memory, with the columns that the model needs."""
+        offsets = [each.atom for each in self.sample.offsets] * with_offset
+        names = [
+            name for atom in (*self.atoms.values(), *offsets) for name in atom.columns
+        ]
+        return fetch(as_frame(data), names)
+
     @cached_property
     def _learnt(self) -> tuple[Design, Values]:
-        design, values = learn_design(
-            self.atoms, self.terms, self.centred, self.sample.frame
-        )
+        design, values = learn_design(self.atoms, self.terms, self.centred, self.frame)
         if self.ridges:
             design = RidgeDesign.around(design, self.ridges, values)
         return design, values
@@ -83,5 +94,4 @@ class Training:
 
     def offset(self, frame: pd.DataFrame) -> Floats:
         offsets = self.sample.offsets
-        require_columns(frame, (name for each in offsets for name in each.atom.columns))
         return sum((each.encode(frame)[0] for each in offsets), np.zeros(len(frame)))

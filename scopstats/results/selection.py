@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from scopstats.checks import check_choice
-from scopstats.features.frames import as_frame
 from scopstats.features.ridges import RidgeDesign
 from scopstats.formula.atoms import term_label
 from scopstats.refit.base import Refit
@@ -82,7 +81,7 @@ class Selection(Summarised):
     @property
     def variables(self) -> list[Hashable]:
         """The data columns that the model's terms use."""
-        return self._training.sample.frame.columns.tolist()
+        return self._training.frame.columns.tolist()
 
     @property
     def formula(self) -> str:
@@ -97,7 +96,7 @@ class Selection(Summarised):
     @property
     def nobs(self) -> int:
         """The number of rows used."""
-        return len(self._training.sample.frame)
+        return len(self._training.frame)
 
     @property
     def rsquared(self) -> float:
@@ -204,7 +203,7 @@ class Selection(Summarised):
            Intercept    x2   x1
         0        1.0  26.0  7.0
         """
-        frame = as_frame(data)
+        frame = self._training.rows_of(data, with_offset=False)
         return self._model.design(
             self._training.design.encode(frame, unseen), frame.index
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from scopstats.inference.tails import log_chi2_tail
 from scopstats.inference.trial import Trial
 from scopstats.model.fit import Fit
 from scopstats.model.span import norms, residualise
+
+_MOST_NUMBERS = 16 * BATCH_SIZE
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Shuffler:
     what: str  # "response" or "residuals"
     count: int
     rng: np.random.Generator
+    # The response is the same at every step, so its shuffles can be used again.
+    _responses: list[Floats] = field(default_factory=list)
 
     def vector(self, fit: Fit) -> Floats:
         if self.what == "residuals":
@@ -41,17 +45,21 @@ class Shuffler:
 
     def shuffles(self, fit: Fit) -> Iterator[Floats]:
         """Batches of shuffled vectors, small at first: a failure is soon certain."""
-        vector, done, size = self.vector(fit), 0, 100
-        root_weights = fit.outcome.root_weights
+        is_response = self.what == "response"
+        yield from self._responses
+        vector, done = self.vector(fit), sum(map(len, self._responses))
+        # Weights stay with their rows when the response moves.
+        scale = fit.outcome.root_weights if is_response else 1.0
         while done < self.count:
-            size = min(size, self.count - done, max(1, 16 * BATCH_SIZE // fit.n_rows))
-            if self.what == "residuals":
-                batch = self.rng.permuted(np.tile(vector, (size, 1)), axis=1)
-                yield residualise(batch, fit.basis)
-            else:  # weights stay with their rows
-                batch = np.tile(vector / root_weights, (size, 1))
-                yield self.rng.permuted(batch, axis=1) * root_weights
-            done, size = done + size, 3 * size
+            size = min(
+                100 + 2 * done, self.count - done, max(1, _MOST_NUMBERS // fit.n_rows)
+            )
+            batch = self.rng.permuted(np.tile(vector / scale, (size, 1)), axis=1)
+            batch = batch * scale if is_response else residualise(batch, fit.basis)
+            done += size
+            if is_response and done * fit.n_rows <= _MOST_NUMBERS:
+                self._responses.append(batch)
+            yield batch
 
     def trials(self, fit: Fit, indices: Ints) -> Iterator[tuple[Ints, Trial]]:
         for batch in self.space.batches(indices):

@@ -55,7 +55,11 @@ class MaximumJudge(PermutationJudge):
         self.has_bound = shuffler.what == "residuals"
         if self.has_bound:
             cost = path.space.n_rows * path.space.n_columns * shuffler.count
-            self.permutes = cost <= BUDGET and path.fit.outcome.clusters is None
+            self.permutes = (
+                cost <= BUDGET
+                and path.fit.outcome.clusters is None
+                and not path.space.base.is_remote
+            )
 
     def best_candidate(self, level: float) -> Verdict | None:
         reach = familywise(level, self.n_tests) if self.permutes else level

@@ -11,15 +11,40 @@ from scopstats.arrays import BATCH_SIZE, Floats, Ints
 from scopstats.features.space import Space
 from scopstats.model.fit import Fit
 from scopstats.model.span import ALIAS_SHARE
+from scopstats.search.subsample import FROM_ROWS, subsample
 
 
 class Screen:
     def __init__(self, space: Space, fit: Fit) -> None:
         self._space, self._scale = space, fit.scale
-        self._grams = space.grams(fit.scale**2)
-        self._norms = [np.einsum("bkk->bk", gram).copy() for gram in self._grams]
         self._scores = space.moments((fit.residual * fit.scale)[None, :])[0]
-        self._project(fit.basis, -1, np.zeros(fit.rank))
+        exact = space.grams(fit.scale**2)
+        # A GLM needs a new screen at each step, at a product for each coefficient.
+        if (
+            not fit.outcome.is_linear
+            and fit.n_rows > FROM_ROWS
+            and space.degrees.max() > 1
+        ):
+            self._scale, basis = subsample(fit)
+            self._start(space.grams(self._scale**2), basis)
+            self._rescale(exact)
+        else:
+            self._start(exact, fit.basis)
+
+    def _start(self, grams: list[Floats], basis: Floats) -> None:
+        self._grams, self._norms = grams, list(map(_diagonals, grams))
+        self._project(basis, -1, np.zeros(len(basis)))
+
+    def _rescale(self, exact: list[Floats]) -> None:
+        """Take from the subsample only the share of each column that the model leaves.
+
+        It is understated a little, so that the screen errs towards an exact test.
+        """
+        for i, norms in enumerate(map(_diagonals, exact)):
+            ratio = np.sqrt(0.95 * norms / np.maximum(self._norms[i], 1e-300))
+            is_seen = self._norms[i].min(axis=1)[:, None, None] > 1e-18
+            scaled = self._grams[i] * ratio[:, :, None] * ratio[:, None, :]
+            self._grams[i], self._norms[i] = np.where(is_seen, scaled, exact[i]), norms
 
     def follow(self, before: Fit, after: Fit, directions: Floats) -> None:
         """Track a least-squares move that added or removed `directions`."""
@@ -50,6 +75,10 @@ class Screen:
             scores = self._scores[group.columns].reshape(norms.shape)
             gain[group.members], rank[group.members] = block_gains(gram, scores, norms)
         return gain, rank
+
+
+def _diagonals(grams: Floats) -> Floats:
+    return np.einsum("bkk->bk", grams).copy()
 
 
 def block_gains(gram: Floats, scores: Floats, norms: Floats) -> tuple[Floats, Ints]:

@@ -1,5 +1,6 @@
 """A stream of lots with its own wealth, and the levels that it bids for them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
@@ -86,7 +87,7 @@ class Bidder:
         if self._remaining is not None:
             return 1 / max(self._remaining, count)
         # With no end in sight, wealth falls as 1/log(tests), and so never runs out.
-        now, later = np.log(np.e + self.tests + np.array([0, count]))
+        now, later = np.log(math.e + self.tests + np.array([0, count]))
         return (1 - now / later) / count
 
     def _stakes_by_rule(self, rule: Callable[[Standing], float], count: int) -> Floats:

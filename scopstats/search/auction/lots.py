@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from scopstats.arrays import BATCH_SIZE, Floats, Ints
 from scopstats.errors import ScopError
 from scopstats.features.base import Base
+from scopstats.features.kernels import scores_and_norms
 from scopstats.features.space import Space
 from scopstats.features.variables import accurate_mean, spread
 from scopstats.formula import terms as algebra
@@ -102,15 +104,11 @@ class ProductLot(Lot):
     def gains(self, judge: Judge, level: float) -> tuple[Floats, Ints]:
         fit, base = judge.path.fit, self._base
         start = base.product_coding.start
-        scores, norms = np.zeros((2, len(self._prefixes), len(self._tail)))
-        step = max(256, 8 * BATCH_SIZE // len(self._tail))
-        for first in range(0, fit.n_rows, step):
-            rows = slice(first, first + step)
-            left = base.product(start[self._prefixes], rows) * fit.scale[rows]
-            right = base.product(start[self._tail, None], rows)
-            scores += (left * fit.residual[rows]) @ right.T
-            norms += np.square(left) @ np.square(right).T
-        scores, norms = scores.ravel()[self._cells], norms.ravel()[self._cells]
+        kernel = partial(
+            scores_and_norms, start[self._prefixes], start[self._tail, None]
+        )
+        sums = base.store.total(kernel, np.array([fit.residual, fit.scale]) * fit.scale)
+        scores, norms = sums.reshape(2, -1).take(self._cells, axis=1)
         rank = (norms > 1e-18).astype(int)
         gain = scores**2 / np.maximum(norms, 1e-18)
         # This would miss a product that the model already explains by more than
@@ -128,7 +126,7 @@ class ProductLot(Lot):
         factors = self._base.product_coding.start[self._terms(indices)]
         return column_gains(
             judge.path.fit,
-            lambda some: self._base.product(factors[some], slice(None)),
+            lambda some: self._base.store.products(factors[some]),
             len(indices),
         )
 

@@ -7,13 +7,15 @@ from functools import partial
 import numpy as np
 
 from scopstats.arrays import Floats, Mask
+from scopstats.features.kernels import marked_rows
 from scopstats.formula.atoms import Atom
 from scopstats.inference.catalogue import choose_test
 from scopstats.inference.trial import Trial
 from scopstats.model.fit import Fit
 from scopstats.model.outcome import Outcome
+from scopstats.model.span import Span, block_directions
 from scopstats.search.path import Path
-from scopstats.search.ridges.moves import Proposer, curve
+from scopstats.search.ridges.moves import Proposer, curve, flattened
 
 LEVEL = 0.005
 _MOST_ROWS, _MOST_VARIABLES = 4_000, 200
@@ -33,7 +35,8 @@ def curvature_check(path: Path) -> Callable[[], str]:
         int
     )
     atoms = np.unique(atoms[base.width[atoms] == 1])
-    outcome = fit.outcome
+    outcome, marks = fit.outcome, np.zeros((1, fit.n_rows), dtype=bool)
+    marks[0, rows] = True
     arrays = {
         name: getattr(outcome, name)[rows].copy() for name in ("y", "weights", "offset")
     }
@@ -43,7 +46,7 @@ def curvature_check(path: Path) -> Callable[[], str]:
         _bend,
         replace(outcome, **arrays),
         fit.span.basis[1:, rows] / outcome.root_weights[rows],
-        base.matrix[:, rows][base.start[atoms]],
+        base.store.total(partial(marked_rows, base.start[atoms]), marks, np.hstack),
         [base.atoms[atom] for atom in atoms.tolist()],
     )
 
@@ -55,8 +58,13 @@ def _bend(outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom]) -> st
     is_flag: Mask = (np.diff(np.sort(z, axis=1), axis=1) > 0).sum(axis=1) < 2
     test = choose_test("auto", outcome)
 
-    def excess(lines: Floats, bends: Floats, count: int) -> float:
+    def excess(lines: Floats, index: Floats, count: int) -> float:
         """A missed straight effect is no curvature, so that is fitted first."""
+        # Beside the lines, the spline's own straight part would be its outer rows.
+        straight = Span.intercept(np.ones(len(index))).plus(1, flattened(index)[None])
+        bends = block_directions(curve(index), straight.basis)
+        if not len(bends):
+            return 0.0
         trial = Trial.of_block(fit.plus({"lines": lines}), bends)
         return float(test(trial)[0] + np.log(count / LEVEL))
 
@@ -64,7 +72,7 @@ def _bend(outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom]) -> st
     index = fit.eta - outcome.offset
     if len(columns) and np.ptp(index) > 0:
         index = (index - index.mean()) / (index.std() or 1)
-        found["the fitted values"] = excess(index[None], curve(index), 2)
+        found["the fitted values"] = excess(index[None], index, 2)
     varies = np.ptp(z, axis=1) > 0
     z, atoms = z[varies], [atom for atom, ok in zip(atoms, varies, strict=True) if ok]
     if len(z):
@@ -73,7 +81,7 @@ def _bend(outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom]) -> st
             name = " and ".join(atoms[j].label for j in support)
             found[name] = min(
                 found.get(name, 0.0),
-                excess(z[support], move.columns, move.multiplicity),
+                excess(z[support], move.direction.project(z), move.multiplicity),
             )
     best = min(found, key=found.__getitem__, default="")
     return best if found.get(best, 0) < 0 else ""

@@ -50,7 +50,12 @@ class RidgeSearch:
         ]
         atoms = np.array([term[0] for term in self.variables], dtype=int)
         self._is_flag = base.has_no_powers(atoms)[atoms]
-        self._z, self._p = base.matrix[base.start[atoms]], len(mains)
+        self._z, self._p = (
+            np.vstack(
+                [np.empty((0, space.n_rows)), *map(space.columns, self.variables)]
+            ),
+            len(mains),
+        )
         self._proposer = Proposer(self._z, self._is_flag, self._p)
         self._kept = tuple(self.path.roles)
         self.state = self._fitted([], self._kept)
@@ -68,7 +73,9 @@ class RidgeSearch:
                 return
         # In a cycle, end on the side where every variable has passed.
         while self._prune():
-            self.path.stop_reason = "a variable kept entering and leaving, and is left out"
+            self.path.stop_reason = (
+                "a variable kept entering and leaving, and is left out"
+            )
 
     def _fitted(self, directions: list[Direction], additive: tuple[Term, ...]) -> State:
         columns = np.vstack([self._z[:0], *map(self.path.space.columns, additive)])
