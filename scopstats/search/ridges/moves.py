@@ -38,14 +38,19 @@ def top(scores: Floats, count: int) -> Ints:
     return places[np.argsort(-flat[places], kind="stable")]
 
 
-def curve(index: Floats) -> Floats:
-    """A spline of four degrees of freedom, flat over the outer 2% at each end.
+def flattened(index: Floats) -> Floats:
+    """Flat over the outer 2% at each end.
 
     Otherwise two far rows with large errors of one sign could pass for a curve.
     """
     ordered, tail = np.sort(index), len(index) // 50
-    if ordered[tail] < ordered[-tail - 1]:
-        index = np.clip(index, ordered[tail], ordered[-tail - 1])
+    low, high = ordered[tail], ordered[-tail - 1]
+    return np.clip(index, low, high) if low < high else index
+
+
+def curve(index: Floats) -> Floats:
+    """A spline of four degrees of freedom."""
+    index = flattened(index)
     return NaturalSpline(place_knots(index, 5)).basis(index)
 
 
