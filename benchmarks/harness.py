@@ -1,6 +1,7 @@
 """What the benchmarks share: seeded runs on all cores, timing, and Markdown tables."""
 
 import multiprocessing
+import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -37,6 +38,11 @@ def seconds(call, repeats=5):
         call()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
+
+
+def peak_bytes():
+    """The most memory that this process has held, on Linux."""
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def frame(x, y, **more):

@@ -1,18 +1,17 @@
 """The auction's time and memory on long streams. Each case runs in a new process."""
 
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from harness import frame, header, row, seconds
+from harness import frame, header, peak_bytes, row, seconds
 from scipy import sparse
 
 from scopstats import Expert, auction
 
 
 def peak_megabytes():
-    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}"
+    return f"{peak_bytes() / 1e6:.0f}"
 
 
 def products(has_signal):

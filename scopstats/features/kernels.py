@@ -19,18 +19,18 @@ class Tile(NamedTuple):
     left: Ints
     right: Ints
     cells: Ints  # in the flattened left × right matrix
-    columns: Ints  # where their sums go
-
-    @property
-    def is_symmetric(self) -> bool:
-        return self.left is self.right
+    columns: Ints | slice  # where their sums go
 
 
 class Plan(NamedTuple):
     n_columns: int
     linear_rows: Ints
-    linear_columns: Ints
+    linear_columns: Ints | slice
     tiles: Sequence[Tile]
+
+    @property
+    def is_symmetric(self) -> bool:
+        return any(tile.left is tile.right for tile in self.tiles)
 
 
 def multiply(matrix: Floats, factors: Ints) -> Floats:
@@ -74,10 +74,10 @@ def moments(plan: Plan, squared: bool, matrix: Floats, vectors: Floats) -> Float
     sums = np.empty((len(vectors), plan.n_columns))
     if len(plan.linear_rows):
         linear = _squares(matrix, vectors) if squared else vectors @ matrix.T
-        sums[:, plan.linear_columns] = linear[:, plan.linear_rows]
+        sums[:, plan.linear_columns] = linear.take(plan.linear_rows, 1)
     for tile in plan.tiles:
         products = cross_products(tile.left, tile.right, squared, matrix, vectors)
-        sums[:, tile.columns] = products.reshape(len(vectors), -1)[:, tile.cells]
+        sums[:, tile.columns] = products.reshape(len(vectors), -1).take(tile.cells, 1)
     return sums
 
 
@@ -92,17 +92,22 @@ def _squares(matrix: Floats, vectors: Floats) -> Floats:
 def cross_products(
     left: Ints, right: Ints, squared: bool, matrix: Floats, vectors: Floats
 ) -> Floats:
-    """For each v, L diag(v) R′, where L and R are products of base columns."""
+    """For each v, L diag(v) R′, where L and R are products of base columns.
+
+    Float32 vectors ask for speed, and get single precision within each chunk.
+    """
     total = np.zeros((len(vectors), len(left), len(right)))
+    # Chunks long enough for BLAS's speed; for a narrow base, short enough for cache.
     step = max(
-        1, min(max(1024, 20 * min(len(left), len(right))), 8192, matrix.shape[1])
+        20 * min(len(left), len(right)), BATCH_SIZE // max(len(left), len(right))
     )
-    buffer = np.empty((len(left), step))
+    step = max(1, min(max(step, 1024), 8192, matrix.shape[1]))
+    buffer = np.empty((len(left), step), vectors.dtype)
     # With v ≥ 0 and L = R it is X·X′, which BLAS does in half the time.
     halves = [left is right and vector.min(initial=0) >= 0 for vector in vectors]
     for block, parts in _chunks(matrix, vectors, step):
         lefts = multiply(block, left)
-        lefts = np.square(lefts) if squared else lefts
+        lefts = np.square(lefts, dtype=vectors.dtype) if squared else lefts
         rights = lefts if left is right else multiply(block, right)
         rights = np.square(rights) if squared and left is not right else rights
         scaled = buffer[:, : block.shape[1]]

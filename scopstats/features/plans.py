@@ -21,7 +21,14 @@ def plan_for(factors: Ints) -> Plan:
             tiles += (count == 2 and _all_pairs(some, columns)) or _strips(
                 some, columns
             )
-    return Plan(len(factors), factors[linear, 0], linear, tiles)
+    return Plan(len(factors), factors[linear, 0], _run(linear), tiles)
+
+
+def _run(ascending: Ints) -> Ints | slice:
+    """As a slice if possible, which is several times faster to write to."""
+    if len(ascending) and ascending[-1] - ascending[0] == len(ascending) - 1:
+        return slice(ascending[0], ascending[-1] + 1)
+    return ascending
 
 
 def _renumbered(rows: Ints) -> tuple[Ints, Ints]:
@@ -35,7 +42,7 @@ def _all_pairs(factors: Ints, columns: Ints) -> list[Tile]:
     rows, places = _renumbered(factors)
     if 4 * len(factors) < len(rows) ** 2:
         return []
-    return [Tile(rows, rows, places[:, 0] * len(rows) + places[:, 1], columns)]
+    return [Tile(rows, rows, places[:, 0] * len(rows) + places[:, 1], _run(columns))]
 
 
 def _strips(factors: Ints, columns: Ints) -> list[Tile]:

@@ -109,13 +109,11 @@ class Space:
 
     def moments(self, vectors: Floats) -> Floats:
         """Σᵢ cᵢvᵢ for each vector v and each candidate column c."""
-        if not any(tile.is_symmetric for tile in self._plan.tiles) or is_sparse(
-            vectors
-        ):
-            return self._sums(vectors)
-        # Shifted to be positive, a vector costs half a product, and a constant none.
         lowest = vectors.min(axis=1, keepdims=True)
         varies = vectors.max(axis=1) > lowest[:, 0]
+        if is_sparse(vectors) or (varies.all() and not self._plan.is_symmetric):
+            return self._sums(vectors)
+        # Shifted to be positive, a vector costs half a product, and a constant none.
         sums = lowest * self._plain_sums
         if varies.any():
             sums[varies] += self._sums((vectors - lowest)[varies])
@@ -123,6 +121,8 @@ class Space:
 
     @cached_property
     def _plain_sums(self) -> Floats:
+        if not self._plan.tiles:  # base columns have mean 0
+            return np.zeros((1, self.n_columns))
         return self._sums(np.ones((1, self.n_rows)))
 
     def _sums(self, vectors: Floats, squared: bool = False) -> Floats:
@@ -134,9 +134,11 @@ class Space:
         """For each group, the B × k × k weighted cross-products of its columns."""
         grams, blocks = [], [group for group in self.groups if group.width > 1]
         if len(blocks) < len(self.groups):
-            squares = self._sums(weights[None, :], squared=True)[
-                0, self.groups[0].columns
-            ]
+            singles = self.groups[0].columns
+            if self._plan.tiles or (weights != 1).any():
+                squares = self._sums(weights[None, :], squared=True)[0, singles]
+            else:  # base columns have variance 1
+                squares = np.full(singles.stop, float(self.n_rows))
             grams.append(squares.reshape(-1, 1, 1).copy())
         if blocks:
             factors = [

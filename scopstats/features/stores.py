@@ -79,7 +79,8 @@ class MemoryStore(Store):
             summary = centre(values, block)
             summaries[:, rows] = np.array(summary)
             factor = NumberEncoder.of((), summary, len(frame)).factor
-            block[factor == 0] = 0
+            if not factor.all():
+                block[factor == 0] = 0
             block *= factor[:, None]
         self.summary = Summary(*summaries)
         self.numbers = NumberEncoder.of(names, self.summary, len(frame))

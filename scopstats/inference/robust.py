@@ -8,16 +8,18 @@ from scopstats.inference.tails import LOG_2, log_f_tail
 from scopstats.inference.trial import Trial, ratio
 from scopstats.model.span import single_directions
 
+_DECISIVE = np.log(1e-12)  # a p-value below this needs no second try
+
 
 def robust(trial: Trial) -> Floats:
     """The larger of the classical and the sandwich p-value."""
     floor, log_p = classical(trial), sandwich(trial)
     is_plain = trial.rank == 1 and trial.fit.outcome.clusters is None
-    if is_plain and (log_p > floor + LOG_2).any():
+    if is_plain and (retry := log_p > np.maximum(floor + LOG_2, _DECISIVE)).any():
         # A skewed column loses power to its own outliers: give it a second try
         # without them, and pay for that with a factor of two.
         second = LOG_2 + sandwich(_clipped(trial))
-        log_p = np.where(log_p > floor + LOG_2, np.minimum(log_p, second), log_p)
+        log_p = np.where(retry, np.minimum(log_p, second), log_p)
     return np.maximum(floor, log_p)
 
 

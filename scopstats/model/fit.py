@@ -26,6 +26,7 @@ class Fit:
 
     def __init__(self, outcome: Outcome, span: Span, near: "Fit | None" = None) -> None:
         self.outcome, self.span = outcome, span
+        self._smaller: dict[Hashable, Fit] = {}
         y, root_weights = outcome.y, outcome.root_weights
         if outcome.is_linear:
             target = outcome.centred_target
@@ -57,7 +58,9 @@ class Fit:
         return Fit(self.outcome, span, self) if columns else self
 
     def minus(self, term: Hashable) -> "Fit":
-        return Fit(self.outcome, self.span.minus(term), self)
+        if term not in self._smaller:  # a term that fails its test is removed next
+            self._smaller = {term: Fit(self.outcome, self.span.minus(term), self)}
+        return self._smaller[term]
 
     @property
     def n_rows(self) -> int:

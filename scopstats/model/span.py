@@ -53,13 +53,15 @@ def _whiten(columns: Floats) -> Floats:
     return (axes[:, new] / np.sqrt(shares[new])).T @ columns
 
 
-def _complement(rows: Floats) -> Floats:
-    """As columns, an orthonormal basis of all that is orthogonal to `rows`."""
-    if len(rows) != 1:
-        return np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :]
-    mirror = rows[0].copy()  # one Householder reflection, without LAPACK's overhead
+def _reflect_away(direction: Floats, rows: Floats) -> Floats:
+    """Householder's reflection turns `direction` into the first row, which is dropped.
+
+    It mixes r rows at the cost of r, not r², passes over one.
+    """
+    mirror = direction.copy()
     mirror[0] += 1 if mirror[0] >= 0 else -1
-    return np.eye(len(mirror))[:, 1:] - mirror[:, None] * (mirror[1:] / abs(mirror[0]))
+    change = np.multiply.outer(mirror[1:] / abs(mirror[0]), mirror @ rows)
+    return np.subtract(rows[1:], change, out=change)
 
 
 def independent_columns(coordinates: Floats) -> Mask:
@@ -99,13 +101,12 @@ class Span:
 
     def without(self, term: Hashable, own: Floats) -> "Span":
         """Remove a term, given the coordinates of what it alone spans."""
-        rest = _complement(own)
-        coordinates = {
-            other: each @ rest[: each.shape[1]]
-            for other, each in self.coordinates.items()
-            if other != term
-        }
-        return Span(rest.T @ self.basis, coordinates)
+        (matrix, rows), basis = self.layout, self.basis
+        while len(own):
+            basis = _reflect_away(own[0], basis)
+            matrix = _reflect_away(own[0], matrix.T).T
+            own = _reflect_away(own[0], own[1:].T).T
+        return Span(basis, {t: matrix[at] for t, at in rows.items() if t != term})
 
     @cached_property
     def layout(self) -> tuple[Floats, dict[Any, slice]]:

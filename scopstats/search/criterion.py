@@ -11,7 +11,6 @@ from scopstats.formula.terms import Term
 from scopstats.inference.classical import f_statistic, f_test
 from scopstats.inference.tails import log_chi2_tail
 from scopstats.model.fit import Fit
-from scopstats.model.span import norms, residualise
 from scopstats.search.path import MIN_DF_RESID, Path, Verdict
 from scopstats.search.ranking import testable, weakest_first, with_ties_broken
 from scopstats.search.screen import block_gains
@@ -132,12 +131,16 @@ class CriterionSearch:
                 width = space.widths[index] + sum(map(space.width, parents))
                 by_width[int(width)].append((index, [*parents, space.term(index)]))
         for width, moves in by_width.items():
-            step = max(1, BATCH_SIZE // (width * fit.n_rows))
+            step = max(1, 8 * BATCH_SIZE // (width * fit.n_rows))
             for first in range(0, len(moves), step):
                 batch, terms = zip(*moves[first : first + step], strict=True)
                 columns = np.vstack([space.columns(t) for each in terms for t in each])
-                stack = (columns * fit.scale).reshape(len(batch), width, -1)
-                rest = residualise(stack, fit.basis)
+                columns *= fit.scale
+                stack = columns.reshape(len(batch), width, -1)
+                spanned = (columns @ fit.basis.T).reshape(len(batch), width, -1)
+                gram = stack @ stack.mT
                 gain[list(batch)], rank[list(batch)] = block_gains(
-                    rest @ rest.mT, rest @ fit.residual, norms(stack) ** 2
+                    gram - spanned @ spanned.mT,
+                    stack @ fit.residual,
+                    np.einsum("bkk->bk", gram),
                 )

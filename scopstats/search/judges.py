@@ -30,9 +30,9 @@ class Judge:
     def worst_term(self, level: float, thorough: bool) -> Verdict | None:
         """A selected term that fails. Unless `thorough`, only the weakest is tried."""
         terms = weakest_first(self.path, self.path.removable())
-        verdicts = (
-            self.retest(term, level) for term in terms[: None if thorough else 1]
-        )
+        tried = terms if thorough else terms[:1]
+        # The newest term has just passed this very test, at a stricter level.
+        verdicts = (self.retest(t, level) for t in tried if t != self.path.newest)
         return next((verdict for verdict in verdicts if not verdict.passes), None)
 
     def retest(self, term: Term, level: float) -> Verdict:

@@ -51,6 +51,7 @@ class Path:
         self.steps: list[dict[str, Any]] = []
         self.stop_reason = ""  # empty if the search ended because nothing passed
         self.nearest_miss: Verdict | None = None
+        self.newest: Term | None = None  # if the last move was its entry
         self._screen: Screen | None = None
         self._inside = np.zeros(len(space), dtype=bool)
         self._tried: dict[frozenset[Term], list[int]] = {}
@@ -172,6 +173,7 @@ class Path:
         self._assign(term, "selected")
         self._move_to(fit, fit.basis[self.fit.rank :])
         self._record("add", verdict)
+        self.newest = term
         return True
 
     def drop(self, verdict: Verdict, test_parent: Callable[[Term], Verdict]) -> None:
@@ -215,7 +217,7 @@ class Path:
             self._screen.follow(self.fit, fit, directions)
         else:
             self._screen = None  # a GLM's row weights change with every move
-        self.fit = fit
+        self.fit, self.newest, self._latest = fit, None, ((), fit)
 
     def _record(self, action: str, verdict: Verdict) -> None:
         self.record(action, verdict, self.space.label(verdict.term), self.fit.rsquared)

@@ -17,19 +17,21 @@ from scopstats.search.subsample import FROM_ROWS, subsample
 class Screen:
     def __init__(self, space: Space, fit: Fit) -> None:
         self._space, self._scale = space, fit.scale
-        self._scores = space.moments((fit.residual * fit.scale)[None, :])[0]
-        exact = space.grams(fit.scale**2)
         # A GLM needs a new screen at each step, at a product for each coefficient.
-        if (
+        is_rough = (
             not fit.outcome.is_linear
             and fit.n_rows > FROM_ROWS
             and space.degrees.max() > 1
-        ):
+        )
+        vectors = np.array([fit.residual, fit.scale]) * fit.scale
+        scores, weights = vectors.astype(np.float32 if is_rough else float)
+        self._scores, grams = space.moments(scores[None, :])[0], space.grams(weights)
+        if is_rough:
             self._scale, basis = subsample(fit)
             self._start(space.grams(self._scale**2), basis)
-            self._rescale(exact)
+            self._rescale(grams)
         else:
-            self._start(exact, fit.basis)
+            self._start(grams, fit.basis)
 
     def _start(self, grams: list[Floats], basis: Floats) -> None:
         self._grams, self._norms = grams, list(map(_diagonals, grams))

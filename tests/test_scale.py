@@ -1,0 +1,35 @@
+"""What keeps large problems fast changes no answer."""
+
+import subprocess
+import sys
+import tracemalloc
+
+from pandas.testing import assert_frame_equal
+
+from scopstats import simulate, stepwise
+from scopstats.search import screen
+
+
+def test_the_rough_screen_of_a_large_glm_finds_the_same_steps(monkeypatch):
+    loans = simulate.bankruptcy(120_000, p=12, rate=0.01)
+    assert len(loans.data) > screen.FROM_ROWS
+    rough = stepwise("y ~ .**2", loans.data)
+    monkeypatch.setattr(screen, "FROM_ROWS", 10**9)
+    assert_frame_equal(rough.steps, stepwise("y ~ .**2", loans.data).steps, rtol=1e-6)
+    assert set(loans.terms) <= set(rough.terms)
+
+
+def test_the_candidate_matrix_is_never_built():
+    data = simulate.minster(1, n=20_000, p=100).data
+    tracemalloc.start()
+    fit = stepwise("y ~ .**2", data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fit.n_candidates == 5_150
+    assert peak < 3 * data.memory_usage().sum()
+
+
+def test_import_loads_no_slow_library():
+    slow = ["statsmodels", "pygam", "matplotlib", "sklearn", "dask", "scipy.stats"]
+    code = f"import scopstats, sys; print([m for m in {slow} if m in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
