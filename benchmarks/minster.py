@@ -1,10 +1,12 @@
-"""Minster's study again: true positives / false positives / exact recovery."""
+"""Minster's study again. Writes minster.csv, and prints exact recovery at ρ = 0.5."""
 
 import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
 import abess
+import pandas as pd
 from harness import average, header, row
 from sklearn.linear_model import LassoCV
 
@@ -42,9 +44,18 @@ def run(model, p, rho, rng):
 
 
 if __name__ == "__main__":
-    cells = [(10, rho / 10) for rho in range(1, 10)] + [(p, 0.3) for p in (25, 50, 100)]
+    cells = [(10, rho / 10) for rho in range(1, 10, 2)] + [
+        (p, 0.3) for p in (25, 50, 100)
+    ]
+    records = []
+    header("Model", *METHODS)
     for model in (1, 2, 3, 4):
-        header(f"Model {model}: p, ρ", *METHODS)
         for i, (p, rho) in enumerate(cells):
             results = average(partial(run, model, p, rho), RUNS, [11, model, i])
-            row(f"{p}, {rho}", *(f"{t:.1f} / {f:.1f} / {e:.0%}" for t, f, e in results))
+            pairs = zip(METHODS, results, strict=True)
+            records += [(model, p, rho, name, *each) for name, each in pairs]
+            if rho == 0.5:
+                row(model, *(f"{share:.0%}" for share in results[:, 2]))
+    columns = ["model", "p", "rho", "method", "true", "false", "exact"]
+    table = pd.DataFrame(records, columns=columns).round(3)
+    table.to_csv(Path(__file__).with_suffix(".csv"), index=False)

@@ -9,15 +9,21 @@ from scopstats.api.stepwise import stepwise
 from scopstats.datasets import load_dataset
 from scopstats.errors import ScopError, ScopWarning
 from scopstats.refit.base import Refit
+from scopstats.results.comparison import compare
+from scopstats.results.explanation import Explanation
 from scopstats.results.selection import Selection
+from scopstats.results.stability import Stability
 
 __all__ = [
     "Expert",
+    "Explanation",
     "Refit",
     "ScopError",
     "ScopWarning",
     "Selection",
+    "Stability",
     "auction",
+    "compare",
     "cop",
     "load_dataset",
     "multitest",

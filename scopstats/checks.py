@@ -25,6 +25,21 @@ def check_level(name: str, value: Any) -> None:
         raise ScopError(f"{name}={value!r} must be a number above 0 and at most 1.")
 
 
+def check_share(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ScopError(f"{name}={value!r} must be a share between 0 and 1, like 0.3.")
+
+
+def check_seed(value: Any) -> None:
+    if not isinstance(value, np.random.Generator):
+        check_count("seed", value, least=0, or_else=" or a NumPy Generator")
+
+
+def check_progress(value: Any) -> None:
+    if value != "auto" and not isinstance(value, bool):
+        raise ScopError(f"progress={value!r} must be True, False or 'auto'.")
+
+
 def check_count(name: str, value: Any, least: int, or_else: str = "") -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ScopError(

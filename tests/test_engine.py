@@ -14,6 +14,7 @@ from scipy import stats
 from scopstats import stepwise
 from scopstats.api.options import Options
 from scopstats.api.problem import Problem
+from scopstats.api.request import Request
 from scopstats.search.path import Verdict
 from scopstats.search.progress import Progress
 
@@ -26,7 +27,7 @@ FORMULAS = [
 
 def problem_of(formula, data, **options):
     options = Options.among(stepwise.__kwdefaults__ | options)
-    return Problem(formula, data, options, {})
+    return Problem(Request(formula, data, options, {}), Progress())
 
 
 def random_frame(seed, n=70):
@@ -60,7 +61,7 @@ def test_gains_equal_refitting_along_any_path(seed, formula, hierarchy, weights)
         formula, random_frame(seed), hierarchy=hierarchy, weights=weights
     )
     path, space, outcome = (
-        problem.path(Progress()),
+        problem.path(),
         problem.space,
         problem.sample.outcome,
     )
@@ -135,7 +136,7 @@ def test_aic_counts_parents(seed):
     data = random_frame(seed)
     formula = "y ~ (a + b + c + h)**2"
     problem = problem_of(formula, data)
-    path, space = problem.path(Progress()), problem.space
+    path, space = problem.path(), problem.space
 
     def aic(term):
         terms = [*path.roles, *path.missing_parents(term), term]
@@ -158,7 +159,7 @@ def test_logistic_gain_is_the_score_statistic():
     null = sm.GLM(
         data.y, sm.add_constant(data[["a", "b"]]), sm.families.Binomial()
     ).fit()
-    for index, gain in enumerate(problem.path(Progress()).gains()[0]):
+    for index, gain in enumerate(problem.path().gains()[0]):
         extra = space.columns(space.term(index)).T
         assert gain == pytest.approx(np.squeeze(null.score_test(extra)[0]), rel=1e-5)
 

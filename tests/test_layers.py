@@ -16,7 +16,7 @@ LAYERS = [
         "inference",
         "multitest",
     ),
-    *("search", "render", "refit", "results", "api", "datasets", "simulate"),
+    *("search", "render", "refit", "results", "api", "datasets", "simulate", "sklearn"),
 ]
 STRANGERS = {
     "multitest": "formula features model inference",

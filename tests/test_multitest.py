@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -28,6 +28,7 @@ PROCEDURES = [
 
 
 @given(p_lists)
+@settings(max_examples=20)  # statsmodels' Holm collects garbage at every call
 def test_against_statsmodels(p):
     assert list(bonferroni(p).rejected) == list(
         multipletests(p, method="bonferroni")[0]

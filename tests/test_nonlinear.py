@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from scopstats import ScopError, scop, simulate, stepwise
+from scopstats.features.splines import place_knots
 
 
 def nonlinear(data, formula="y ~ .", **options):
@@ -103,6 +104,16 @@ def test_nothing_from_noise_and_max_terms():
     assert empty.selected == [] and empty.ridges.empty and empty.theta.empty
     assert "nearest miss" in str(empty)
     assert len(nonlinear(simulate.minster(1).data, max_terms=3).selected) == 3
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_pair_of_knots_has_data_between(seed):
+    rng = np.random.default_rng(seed)
+    index = np.r_[rng.standard_cauchy(100).round(seed % 3), 1e3 + rng.random(seed)]
+    knots = place_knots(index, 9)
+    assert_allclose(knots[[0, -1]], [index.min(), index.max()])
+    assert (np.diff(knots) > 0).all()
+    assert np.histogram(index, knots)[0].min() >= (1 if seed % 3 == 0 else 4)
 
 
 def test_a_curve_without_noise(df):

@@ -1,6 +1,7 @@
 """The report, in text, HTML and LaTeX."""
 
 import re
+import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -72,9 +73,21 @@ def test_users_text_stays_text(df):
     assert escaped in summary.as_latex()
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(df, tmp_path):
+    names = {"a": r"größe & <b> 50% $_#{}~^\x", "g": "[Δλ] – “q”"}
+    fit = stepwise("y ~ .", df.rename(columns=names), rule="fixed", alpha=1)
+    models = (fit, fit.refit("index"), fit.refit("gam"), fit.explain("b"))
+    body = "".join(model.summary().as_latex() for model in models)
+    page = r"\documentclass{article}\begin{document}" + body + r"\end{document}"
+    (tmp_path / "report.tex").write_text(page, encoding="utf-8")
+    command = ["pdflatex", "-interaction=batchmode", "report.tex"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0
+
+
 def test_a_search_loads_no_slow_library():
     script = (
         "import sys, scopstats as s; s.scop('y ~ .', s.load_dataset('cement')).params;"
-        "print(*{'statsmodels', 'pygam', 'matplotlib', 'tqdm'} & set(sys.modules))"
+        "print(*{'statsmodels', 'pygam', 'matplotlib', 'tqdm', 'dask'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""

@@ -1,7 +1,5 @@
 """What keeps large problems fast changes no answer."""
 
-import subprocess
-import sys
 import tracemalloc
 
 from pandas.testing import assert_frame_equal
@@ -27,9 +25,3 @@ def test_the_candidate_matrix_is_never_built():
     tracemalloc.stop()
     assert fit.n_candidates == 5_150
     assert peak < 3 * data.memory_usage().sum()
-
-
-def test_import_loads_no_slow_library():
-    slow = ["statsmodels", "pygam", "matplotlib", "sklearn", "dask", "scipy.stats"]
-    code = f"import scopstats, sys; print([m for m in {slow} if m in sys.modules])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -1,23 +1,32 @@
 """Sequential selection by alpha-investing, among competing experts."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from scopstats.api.conclusion import conclude
+from scopstats.api.conclusion import select
 from scopstats.api.docstrings import with_common_options
 from scopstats.api.experts import Expert
+from scopstats.api.finding import Finding
 from scopstats.api.methods import text_of_test
 from scopstats.api.offers import bidder_for
 from scopstats.api.options import DEFAULT_ALPHA, Options
-from scopstats.api.problem import Problem, callers_namespace
+from scopstats.api.problem import Problem
+from scopstats.api.request import Request, callers_namespace
 from scopstats.api.view import CurrentModel
 from scopstats.arrays import Ints
 from scopstats.checks import check_choice, check_count
 from scopstats.errors import ScopError
-from scopstats.formula.terms import MAX_DEGREE, count_by_kind, degrees
+from scopstats.formula.terms import (
+    MAX_DEGREE,
+    Term,
+    count_by_kind,
+    degrees,
+    from_tuples,
+)
 from scopstats.inference.catalogue import TESTS, choose_test
 from scopstats.multitest.investing import opening_wealth
 from scopstats.results.record import Account, Method
@@ -27,7 +36,7 @@ from scopstats.search.auction.lots import Lot, TermLot
 from scopstats.search.auction.market import Market
 from scopstats.search.auction.powers import PowerStream
 from scopstats.search.judges import Judge
-from scopstats.search.progress import Progress
+from scopstats.search.path import Verdict
 
 
 @with_common_options
@@ -48,6 +57,7 @@ def auction(
     bounds: tuple[float, float] | None = None,
     weights: Hashable = None,
     cluster: Hashable = None,
+    holdout: float | None = None,
     max_terms: int | None = None,
     seed: int | np.random.Generator = 0,
     progress: bool | str = "auto",
@@ -89,8 +99,17 @@ def auction(
         raise ScopError(
             f"max_degree={max_degree} is too high; the limit is {MAX_DEGREE}."
         )
-    wealth, experts = opening_wealth(alpha), _as_list(experts)
-    problem = Problem(formula, data, options, callers_namespace(), open_ended=True)
+    search = partial(
+        _search, test, _as_list(experts), max_degree, opening_wealth(alpha)
+    )
+    request = Request(formula, data, options, callers_namespace(), open_ended=True)
+    return select(request, search)
+
+
+def _search(
+    test: str, experts: list[Expert], max_degree: int, wealth: float, problem: Problem
+) -> Finding:
+    alpha, squares = problem.options.alpha, problem.options.squares
     powers = [
         PowerStream(problem.base, power, squares, problem.narrow)
         for power in problem.powers
@@ -99,20 +118,19 @@ def auction(
     for power in powers:
         listed = listed[~power.covers(listed)]
     counts = sum((power.counts() for power in powers), count_by_kind(listed))
-    with Progress(progress) as bar:
-        path = problem.path(bar)
-        judge = Judge(path, choose_test(test, path.fit.outcome))
-        own = _own_bidders(problem, listed, powers, counts.total() - counts["linear"])
-        shares = _shares([e.share for e in experts] + [None] * len(own))
-        model, bidders = CurrentModel(problem, path), []
-        for expert, name, share in zip(experts, _names(experts), shares, strict=False):
-            bidders.append(bidder_for(expert, name, share * wealth, problem, model))
-        for bidder, share in zip(own, shares[len(experts) :], strict=True):
-            bidder.wealth = share * wealth
-        market = Market(
-            judge, bidders + [b for b in own if b.wealth], alpha, max_degree, squares
-        )
-        market.run()
+    path = problem.path()
+    judge = Judge(path, choose_test(test, path.fit.outcome))
+    own = _own_bidders(problem, listed, powers, counts.total() - counts["linear"])
+    shares = _shares([e.share for e in experts] + [None] * len(own))
+    model, bidders = CurrentModel(problem, path), []
+    for expert, name, share in zip(experts, _names(experts), shares, strict=False):
+        bidders.append(bidder_for(expert, name, share * wealth, problem, model))
+    for bidder, share in zip(own, shares[len(experts) :], strict=True):
+        bidder.wealth = share * wealth
+    market = Market(
+        judge, bidders + [b for b in own if b.wealth], alpha, max_degree, squares
+    )
+    market.run()
     accounts = [
         Account(b.name, b.tests, b.discoveries, b.wealth) for b in market.bidders
     ]
@@ -121,8 +139,26 @@ def auction(
         ("Rule", f"alpha-investing at {alpha:g}; {tests:,} tests in all"),
         ("Test", text_of_test(judge.test)),
     ]
-    method = Method("Auction", facts, (), ["expert", "wealth"], accounts)
-    return conclude(problem, path, method, market.nearest_miss, counts)
+    ledgers = {b.name: ledger for b, ledger in market.ledgers.items()}
+    method = Method("Auction", facts, (), ["expert", "wealth"], accounts, ledgers)
+    hear = partial(_hearing, judge, own, powers)
+    return Finding(
+        path, method, hear, nearest_miss=market.nearest_miss, candidates=counts
+    )
+
+
+def _hearing(
+    judge: Judge, own: list[Bidder], powers: list[PowerStream], term: Term
+) -> Verdict | None:
+    """At the level at which a term entered, or the last that its expert bid."""
+    path = judge.path
+    label = path.space.label(term)
+    levels = [step["threshold"] for step in path.steps if step["term"] == label]
+    is_streamed = any(power.covers(from_tuples([term]))[0] for power in powers)
+    if not levels and (is_streamed or path.space.index(term) is not None):
+        name = "main effects" if len(term) == 1 else "products"
+        levels = [b.last_level for b in own if b.name == name and b.last_level]
+    return judge.hearing(term, levels[-1]) if levels else None
 
 
 def _as_list(experts: Any) -> list[Expert]:

@@ -8,7 +8,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 _INPUTS = """formula : str
         The response and the candidates, as in ``"y ~ (x1 + ... + x12)**2"``.
     data : DataFrame
-        A pandas or Polars frame, or a dict of columns. It is never modified."""
+        A pandas, Polars or Dask frame, or a dict of columns. It is never modified."""
 
 _COMMON = """alpha : float, default 0.05
         The level that the rule spends.
@@ -30,6 +30,9 @@ _COMMON = """alpha : float, default 0.05
         Known limits of the response, for Bennett's bound.
     weights, cluster : str, optional
         The columns that hold sampling weights and cluster labels.
+    holdout : float, optional
+        A share of the rows to keep from the search. The model and its refits are
+        estimated on them, so that their p-values are valid after selection.
     max_terms : int, optional
         Stop after this many selected terms.
     seed : int or numpy.random.Generator, default 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scopstats.api.conclusion import conclude
+from scopstats.api.finding import Finding, Shape
 from scopstats.api.methods import text_of_test
 from scopstats.api.problem import Problem
 from scopstats.errors import ScopError
@@ -10,16 +10,14 @@ from scopstats.features.ridges import Ridge
 from scopstats.inference.catalogue import choose_test
 from scopstats.model.pursuit import Pursuit
 from scopstats.results.record import Method
-from scopstats.results.selection import Selection
 from scopstats.search.judges import Judge
-from scopstats.search.progress import Progress
 from scopstats.search.ridges.search import RidgeSearch
 
 MAX_VARIABLES = 2_000  # all pairs of them are screened at every step
 MIN_ROWS = 20
 
 
-def nonlinear_scop(problem: Problem) -> Selection:
+def nonlinear_scop(problem: Problem) -> Finding:
     problem.refuse_dask("nonlinear=True")
     problem.refuse_products("nonlinear=True finds curves and interactions itself")
     if len(problem.space) > MAX_VARIABLES:
@@ -32,12 +30,10 @@ def nonlinear_scop(problem: Problem) -> Selection:
             f"nonlinear=True needs at least {MIN_ROWS} rows to fit a curve, not "
             f"{problem.space.n_rows}. Use the linear search."
         )
-    options = problem.options
-    with Progress(options.progress) as bar:
-        path = problem.path(bar)
-        judge = Judge(path, choose_test("auto", path.fit.outcome))
-        search = RidgeSearch(judge, options.alpha)
-        search.run()
+    options, path = problem.options, problem.path()
+    judge = Judge(path, choose_test("auto", path.fit.outcome))
+    search = RidgeSearch(judge, options.alpha)
+    search.run()
     facts = [
         ("Rule", f"Bonferroni at {options.alpha:g} over all the moves of a step"),
         ("Test", text_of_test(judge.test)),
@@ -51,8 +47,13 @@ def nonlinear_scop(problem: Problem) -> Selection:
         _ridge(pursuit, r, [term[0] for term in search.variables])
         for r in _by_size(pursuit)
     ]
-    return conclude(
-        problem, path, method, search.nearest_miss, shape=(ridges, additive)
+    return Finding(
+        path,
+        method,
+        search.hearing,
+        ranks_by_gain=False,
+        nearest_miss=search.nearest_miss,
+        shape=Shape(ridges, additive, search.best_move),
     )
 
 

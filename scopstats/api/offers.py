@@ -75,6 +75,11 @@ def _check_index(index: pd.Index, problem: Problem) -> None:
 def _block_lot(names: Any, block: Any, problem: Problem) -> Lot:
     from scipy import sparse
 
+    if problem.held_out is not None:
+        raise ScopError(
+            "holdout= cannot estimate features that an expert yields as values. Split "
+            "the data yourself, and use refit('ols', data=the_other_rows)."
+        )
     if sparse.issparse(block):
         block = sparse.csc_array(block, dtype=float)
     elif isinstance(block, pd.DataFrame) and not all(

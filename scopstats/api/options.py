@@ -12,6 +12,9 @@ from scopstats.checks import (
     check_count,
     check_flag,
     check_level,
+    check_progress,
+    check_seed,
+    check_share,
     refuse_idle,
 )
 from scopstats.errors import ScopError
@@ -32,6 +35,7 @@ class Options:
     bounds: tuple[float, float] | None
     weights: Hashable
     cluster: Hashable
+    holdout: float | None
     max_terms: int | None
     seed: int | np.random.Generator
     progress: bool | str
@@ -47,14 +51,12 @@ class Options:
         check_choice("missing", self.missing, ("indicator", "drop", "raise"))
         check_choice("family", self.family, ("auto", *FAMILIES))
         check_flag("squares", self.squares)
-        if self.progress != "auto" and not isinstance(self.progress, bool):
-            raise ScopError(
-                f"progress={self.progress!r} must be True, False or 'auto'."
-            )
+        check_progress(self.progress)
+        check_seed(self.seed)
+        if self.holdout is not None:
+            check_share("holdout", self.holdout)
         if self.max_terms is not None:
             check_count("max_terms", self.max_terms, least=0)
-        if not isinstance(self.seed, np.random.Generator):
-            check_count("seed", self.seed, least=0, or_else=" or a NumPy Generator")
         for name in ("weights", "cluster"):
             value = getattr(self, name)
             if not (value is None or isinstance(value, str | Integral)):

@@ -1,18 +1,17 @@
 """From a formula and data to candidates and an outcome."""
 
-import inspect
-from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from scopstats.api.options import Options
+from scopstats.api.request import Request
 from scopstats.arrays import Ints
 from scopstats.errors import ScopError, suggestion
 from scopstats.features.base import Base
-from scopstats.features.frames import as_frame, columns_by_text
+from scopstats.features.frames import as_frame, columns_by_text, fetch
 from scopstats.features.space import Space
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import term_label
@@ -20,33 +19,19 @@ from scopstats.formula.expressions import Scope
 from scopstats.formula.parser import Parser
 from scopstats.formula.terms import Term
 from scopstats.model.outcome import Outcome
-from scopstats.model.sampling import Recipe, read_sample
+from scopstats.model.sampling import Recipe, Sample, read_sample
+from scopstats.model.splitting import balanced_share
 from scopstats.search.path import Path
 from scopstats.search.progress import Progress
 
 
-def callers_namespace() -> Mapping[str, Any]:
-    """The variables of the code that called the public function that calls this."""
-    frame = inspect.currentframe()
-    assert frame and frame.f_back and frame.f_back.f_back
-    caller = frame.f_back.f_back
-    return ChainMap(caller.f_locals, caller.f_globals)
-
-
 class Problem:
-    """An `open_ended` search streams large powers, and may go beyond the formula."""
+    """`sample` has the rows to search, and `held_out` those kept from the search."""
 
-    def __init__(
-        self,
-        formula: str,
-        data: Any,
-        options: Options,
-        namespace: Mapping[str, Any],
-        start: str | None = None,
-        open_ended: bool = False,
-    ) -> None:
-        self.formula, self.options = formula, options
-        frame = as_frame(data)
+    def __init__(self, request: Request, progress: Progress) -> None:
+        formula, data, options, namespace, start, open_ended, within = request
+        self.formula, self.options, self._progress = formula, options, progress
+        self.data = frame = as_frame(data)
         self.scope = scope = Scope(columns_by_text(frame), namespace, len(frame))
         weights, cluster = (
             _column(options, name, scope) for name in ("weights", "cluster")
@@ -71,7 +56,10 @@ class Problem:
             options.missing,
             options.bounds,
         )
-        self.sample = read_sample(recipe, frame, [atoms[i] for i in used.tolist()])
+        sample = read_sample(recipe, frame, [atoms[i] for i in used.tolist()])
+        self.sample, self.held_out = _split(sample, options)
+        if within is not None:
+            self.sample = self.sample.subset(within, "It")
         self.base = base = Base(
             atoms, used, self.sample.frame, options.missing == "indicator"
         )
@@ -91,7 +79,7 @@ class Problem:
                     "formula's terms. Add it to the formula, or use keep=."
                 )
 
-    def path(self, progress: Progress, outcome: Outcome | None = None) -> Path:
+    def path(self, outcome: Outcome | None = None) -> Path:
         """A search that stands at the kept terms."""
         options, outcome = self.options, outcome or self.sample.outcome.for_selection()
         return Path(
@@ -100,13 +88,16 @@ class Problem:
             options.hierarchy,
             self.kept,
             options.max_terms,
-            progress,
+            self._progress,
         )
 
     @property
     def frame(self) -> pd.DataFrame:
         """The rows in use, for what has refused Dask."""
         return self.base.frame
+
+    def row_labels(self, rows: Ints) -> list[Hashable]:
+        return fetch(self.base.frame, []).index[rows].tolist()
 
     def refuse_dask(self, subject: str) -> None:
         if self.base.is_remote:
@@ -129,7 +120,11 @@ class Problem:
         )
 
     def further_terms(self, text: str, subject: str) -> Ints:
-        """The terms of more formula text, on the rows that are already fixed."""
+        """The candidates that more formula text adds."""
+        return self.narrow(self.base.usable(self.parsed(text, subject)))
+
+    def parsed(self, text: str, subject: str) -> Ints:
+        """The terms of formula text, on the rows that are already fixed."""
         terms = self._parser.term_list(text, subject)
         base, used = self.base, algebra.atoms_in(terms)
         atoms, numbers = (
@@ -144,7 +139,7 @@ class Problem:
                     "Add its columns to the formula, or use missing='indicator'."
                 )
         renumbered = np.sort(numbers[np.minimum(terms, len(numbers) - 1)], axis=1)
-        return self.narrow(base.usable(renumbered.astype(np.int32)))
+        return renumbered.astype(np.int32)
 
     def _named(self, terms: Ints, option: str) -> list[Term]:
         for atom in algebra.atoms_in(terms).tolist():
@@ -188,6 +183,18 @@ class Problem:
         wide = map(algebra.as_tuple, terms[is_wide])
         self._too_wide += [term_label(term, base.atoms) for term in wide]
         return terms[~is_wide]
+
+
+def _split(sample: Sample, options: Options) -> tuple[Sample, Sample | None]:
+    if options.holdout is None:
+        return sample, None
+    rng = np.random.default_rng(options.seed)
+    held = balanced_share(sample.outcome, options.holdout, rng)
+    subject = f"With holdout={options.holdout}, the "
+    return (
+        sample.subset(~held, subject + "search"),
+        sample.subset(held, subject + "held-out part"),
+    )
 
 
 def _column(options: Options, option: str, scope: Scope) -> Any:

@@ -1,25 +1,27 @@
 """Minster's SCOP: stepwise correlation optimisation."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from scopstats.api.conclusion import conclude
+from scopstats.api.conclusion import select
 from scopstats.api.docstrings import with_common_options
+from scopstats.api.finding import Finding
 from scopstats.api.methods import chance_note, rule_text, text_of_test
 from scopstats.api.nonlinear import nonlinear_scop
 from scopstats.api.options import DEFAULT_ALPHA, Options
-from scopstats.api.problem import Problem, callers_namespace
+from scopstats.api.problem import Problem
+from scopstats.api.request import Request, callers_namespace
 from scopstats.checks import check_choice, check_count, check_flag, refuse_idle
 from scopstats.errors import ScopError
 from scopstats.inference.catalogue import choose_test
 from scopstats.multitest.rules import Rule
 from scopstats.results.record import Method
 from scopstats.results.selection import Selection
-from scopstats.search.loop import add_and_delete
+from scopstats.search.loop import add_and_delete, hearing
 from scopstats.search.permutation import Shuffler, familywise
-from scopstats.search.progress import Progress
 from scopstats.search.scop import MaximumJudge, OwnDistributionJudge, PermutationJudge
 
 
@@ -43,6 +45,7 @@ def scop(
     bounds: tuple[float, float] | None = None,
     weights: Hashable = None,
     cluster: Hashable = None,
+    holdout: float | None = None,
     max_terms: int | None = None,
     seed: int | np.random.Generator = 0,
     progress: bool | str = "auto",
@@ -89,6 +92,7 @@ def scop(
     check_choice("permute", permute, ("residuals", "response"))
     check_count("permutations", permutations, least=1)
     check_flag("nonlinear", nonlinear)
+    request = Request(formula, data, options, callers_namespace())
     if nonlinear:
         options.refuse_product_options("to nonlinear=True")
         refuse_idle(
@@ -98,7 +102,7 @@ def scop(
             permutations=permutations != 999,
             alpha_drop=alpha_drop is not None,
         )
-        return nonlinear_scop(Problem(formula, data, options, callers_namespace()))
+        return select(request, nonlinear_scop)
     always_permutes = rule == "fixed" or permute == "response"
     if always_permutes and cluster is not None:
         raise ScopError(
@@ -106,23 +110,26 @@ def scop(
             "permute='response' require. Use the defaults, or stepwise()."
         )
     alpha_drop = options.drop_level(alpha_drop)
-    problem = Problem(formula, data, options, callers_namespace())
-    thresholds = Rule(rule, alpha, alpha_drop, len(problem.space))
-    if always_permutes:
-        _check_resolution(thresholds, permutations)
-    shuffler = Shuffler(
-        problem.space, permute, permutations, np.random.default_rng(seed)
+    return select(request, partial(_search, rule, permute, permutations, alpha_drop))
+
+
+def _search(
+    rule: str, permute: str, permutations: int, alpha_drop: float, problem: Problem
+) -> Finding:
+    options, path = problem.options, problem.path()
+    thresholds = Rule(rule, options.alpha, alpha_drop, len(problem.space))
+    rng = np.random.default_rng(options.seed)
+    name = "auto" if permute == "residuals" else "classical"
+    judge = (OwnDistributionJudge if rule == "fixed" else MaximumJudge)(
+        path,
+        choose_test(name, path.fit.outcome),
+        Shuffler(problem.space, permute, permutations, rng),
     )
-    with Progress(progress) as bar:
-        path = problem.path(bar)
-        test = choose_test(
-            "auto" if permute == "residuals" else "classical", path.fit.outcome
-        )
-        judge = (OwnDistributionJudge if rule == "fixed" else MaximumJudge)(
-            path, test, shuffler
-        )
-        add_and_delete(judge, thresholds)
-    return conclude(problem, path, _method(judge, thresholds), checks_curvature=True)
+    if not judge.has_bound:
+        _check_resolution(thresholds, permutations)
+    add_and_delete(judge, thresholds)
+    method, hear = _method(judge, thresholds), partial(hearing, judge, thresholds)
+    return Finding(path, method, hear, checks_curvature=True)
 
 
 def _check_resolution(rule: Rule, permutations: int) -> None:

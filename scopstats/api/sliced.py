@@ -1,24 +1,26 @@
 """COP and SIRI, the sliced methods with which Minster compares SCOP."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from scopstats.api.conclusion import conclude
+from scopstats.api.conclusion import select
 from scopstats.api.docstrings import with_common_options
+from scopstats.api.finding import Finding
 from scopstats.api.methods import chance_note, rule_text
 from scopstats.api.options import DEFAULT_ALPHA, Options
-from scopstats.api.problem import Problem, callers_namespace
+from scopstats.api.problem import Problem
+from scopstats.api.request import Request, callers_namespace
 from scopstats.checks import check_choice, check_count, refuse_idle
 from scopstats.errors import ScopError
 from scopstats.model.families import FAMILIES
 from scopstats.multitest.rules import THRESHOLD_RULES, Rule
 from scopstats.results.record import Method
 from scopstats.results.selection import Selection
-from scopstats.search.loop import add_and_delete
-from scopstats.search.progress import Progress
+from scopstats.search.loop import add_and_delete, hearing
 from scopstats.search.sliced import SlicedJudge
 
 _NOTE = (
@@ -44,6 +46,7 @@ def cop(
     bounds: tuple[float, float] | None = None,
     weights: Hashable = None,
     cluster: Hashable = None,
+    holdout: float | None = None,
     max_terms: int | None = None,
     seed: int | np.random.Generator = 0,
     progress: bool | str = "auto",
@@ -72,7 +75,8 @@ def cop(
     ['x1', 'x2', 'x6', 'x7']
     """
     options = Options.among(locals())
-    return _sliced("cop", formula, data, slices, rule, options, callers_namespace())
+    request = Request(formula, data, options, callers_namespace())
+    return _sliced("cop", slices, rule, request)
 
 
 @with_common_options
@@ -92,6 +96,7 @@ def siri(
     bounds: tuple[float, float] | None = None,
     weights: Hashable = None,
     cluster: Hashable = None,
+    holdout: float | None = None,
     max_terms: int | None = None,
     seed: int | np.random.Generator = 0,
     progress: bool | str = "auto",
@@ -122,18 +127,12 @@ def siri(
     ['x1', 'x2']
     """
     options = Options.among(locals())
-    return _sliced("siri", formula, data, slices, rule, options, callers_namespace())
+    request = Request(formula, data, options, callers_namespace())
+    return _sliced("siri", slices, rule, request)
 
 
-def _sliced(
-    name: str,
-    formula: str,
-    data: Any,
-    slices: int,
-    rule: str,
-    options: Options,
-    namespace: Mapping[str, Any],
-) -> Selection:
+def _sliced(name: str, slices: int, rule: str, request: Request) -> Selection:
+    options = request.options
     check_count("slices", slices, least=2)
     check_choice("rule", rule, THRESHOLD_RULES)
     refuse_idle("to rule='ric'", alpha=rule == "ric" and options.alpha != DEFAULT_ALPHA)
@@ -143,7 +142,11 @@ def _sliced(
         weights=options.weights is not None,
         cluster=options.cluster is not None,
     )
-    problem = Problem(formula, data, options, namespace)
+    return select(request, partial(_search, name, slices, rule))
+
+
+def _search(name: str, slices: int, rule: str, problem: Problem) -> Finding:
+    options = problem.options
     problem.refuse_products(f"{name}() selects variables")
     if problem.sample.offsets:
         raise ScopError(
@@ -152,17 +155,12 @@ def _sliced(
     if 2 * slices > problem.space.n_rows:
         raise ScopError(f"slices={slices} leaves under two rows a slice. Use fewer.")
     thresholds = Rule(rule, options.alpha, options.drop_level(None), len(problem.space))
-    with Progress(options.progress) as bar:
-        # The tests project on the predictors alone, with no family's row weights.
-        path = problem.path(
-            bar, replace(problem.sample.outcome, family=FAMILIES["gaussian"])
-        )
-        judge = SlicedJudge(path, slices, variances=name == "siri")
-        if len(judge.slices) < 2:
-            raise ScopError(
-                "Ties put the whole response in one slice. Use more slices."
-            )
-        add_and_delete(judge, thresholds)
+    # The tests project on the predictors alone, with no family's row weights.
+    path = problem.path(replace(problem.sample.outcome, family=FAMILIES["gaussian"]))
+    judge = SlicedJudge(path, slices, variances=name == "siri")
+    if len(judge.slices) < 2:
+        raise ScopError("Ties put the whole response in one slice. Use more slices.")
+    add_and_delete(judge, thresholds)
     compared = "means and variances" if name == "siri" else "means"
     facts = [
         ("Rule", rule_text(thresholds, options.alpha)),
@@ -171,6 +169,6 @@ def _sliced(
     notes = [_NOTE] + [chance_note(options.alpha, len(problem.space))] * (
         rule == "fixed"
     )
-    return conclude(
-        problem, path, Method(f"{name.upper()} selection", facts, notes, ["decided_by"])
-    )
+    method = Method(f"{name.upper()} selection", facts, notes, ["decided_by"])
+    hear = partial(hearing, judge, thresholds)
+    return Finding(path, method, hear, ranks_by_gain=False)

@@ -1,15 +1,18 @@
 """Stepwise selection with honest thresholds."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from scopstats.api.conclusion import conclude
+from scopstats.api.conclusion import select
 from scopstats.api.docstrings import with_common_options
+from scopstats.api.finding import Finding
 from scopstats.api.methods import chance_note, rule_text, text_of_test
 from scopstats.api.options import DEFAULT_ALPHA, Options
-from scopstats.api.problem import Problem, callers_namespace
+from scopstats.api.problem import Problem
+from scopstats.api.request import Request, callers_namespace
 from scopstats.checks import check_choice, refuse_idle
 from scopstats.inference.catalogue import TESTS, choose_test
 from scopstats.inference.tails import log_chi2_tail
@@ -18,9 +21,8 @@ from scopstats.results.record import Method
 from scopstats.results.selection import Selection
 from scopstats.search.criterion import CRITERIA, CriterionSearch
 from scopstats.search.judges import Judge
-from scopstats.search.loop import add_and_delete
+from scopstats.search.loop import add_and_delete, hearing
 from scopstats.search.path import Path
-from scopstats.search.progress import Progress
 
 _TITLES = {
     "both": "Stepwise selection",
@@ -49,6 +51,7 @@ def stepwise(
     bounds: tuple[float, float] | None = None,
     weights: Hashable = None,
     cluster: Hashable = None,
+    holdout: float | None = None,
     max_terms: int | None = None,
     seed: int | np.random.Generator = 0,
     progress: bool | str = "auto",
@@ -102,39 +105,54 @@ def stepwise(
         max_terms=direction == "backward" and max_terms is not None,
     )
     alpha_drop = options.drop_level(alpha_drop)
-    problem = Problem(formula, data, options, callers_namespace(), start)
-    with Progress(progress) as bar:
-        path = problem.path(bar)
-        if direction == "backward" and start is None:
-            path.begin_with_all()
-        else:
-            path.begin_with(problem.start, "selected")
-        if rule in CRITERIA:
-            method = _by_criterion(path, rule, direction)
-        else:
-            thresholds = Rule(rule, alpha, alpha_drop, len(problem.space))
-            method = _by_test(path, thresholds, test, direction)
+    request = Request(formula, data, options, callers_namespace(), start)
+    from_all = direction == "backward" and start is None
+    return select(
+        request, partial(_search, rule, test, direction, alpha_drop, from_all)
+    )
+
+
+def _search(
+    rule: str,
+    test: str,
+    direction: str,
+    alpha_drop: float,
+    from_all: bool,
+    problem: Problem,
+) -> Finding:
+    path = problem.path()
+    if from_all:
+        path.begin_with_all()
+    else:
+        path.begin_with(problem.start, "selected")
+    if rule in CRITERIA:
+        finding = _by_criterion(path, rule, direction)
+    else:
+        thresholds = Rule(rule, problem.options.alpha, alpha_drop, len(problem.space))
+        finding = _by_test(path, thresholds, test, direction)
     if direction == "backward":
         path.stop_reason = (
             "every remaining term passes" if path.selected else "no term passes"
         )
-    return conclude(problem, path, method, checks_curvature=True)
+    return finding._replace(checks_curvature=True)
 
 
-def _by_criterion(path: Path, name: str, direction: str) -> Method:
+def _by_criterion(path: Path, name: str, direction: str) -> Finding:
     search = CriterionSearch(path, name)
     search.run(direction)
     level = float(np.exp(log_chi2_tail(search.penalty, 1)))
     notes = [chance_note(level, len(path.space))]
     if path.fit.outcome.clusters is not None:
         notes.append(f"{name.upper()} takes no account of the clusters.")
-    return Method(_TITLES[direction], [("Rule", name.upper())], notes, [name])
+    method = Method(_TITLES[direction], [("Rule", name.upper())], notes, [name])
+    return Finding(path, method, search.hearing)
 
 
-def _by_test(path: Path, rule: Rule, test: str, direction: str) -> Method:
+def _by_test(path: Path, rule: Rule, test: str, direction: str) -> Finding:
     judge = Judge(path, choose_test(test, path.fit.outcome))
     add_and_delete(judge, rule, direction)
     level = rule.alpha_drop if direction == "backward" else rule.alpha
     facts = [("Rule", rule_text(rule, level)), ("Test", text_of_test(judge.test))]
     notes = [chance_note(level, rule.n_tests)] * (rule.name == "fixed")
-    return Method(_TITLES[direction], facts, notes)
+    method = Method(_TITLES[direction], facts, notes)
+    return Finding(path, method, partial(hearing, judge, rule))

@@ -4,15 +4,28 @@ import numpy as np
 
 from scopstats.arrays import Floats
 
+_BETWEEN = 5  # distinct values from one knot to the next
+
 
 def place_knots(index: Floats, count: int) -> Floats:
     """From the minimum to the maximum, midway between quantiles and equal spacing.
 
-    Quantiles alone leave the tails too stiff; equal spacing, the bulk.
+    Quantiles alone leave the tails too stiff; equal spacing, the bulk. A knot then
+    moves if need be to leave a few values between it and the next: in the gap before
+    an outlier, nothing would hold the curve down.
     """
     ordered, shares = np.sort(index), np.linspace(0, 1, count)
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 1e-9 * np.ptp(index)]
+    if len(distinct) <= count:
+        return distinct
     quantiles = np.interp(shares * (len(index) - 1), np.arange(len(index)), ordered)
-    return (quantiles + ordered[0] + shares * (ordered[-1] - ordered[0])) / 2
+    knots = (quantiles + ordered[0] + shares * (ordered[-1] - ordered[0])) / 2
+    last = len(distinct) - 1
+    places = np.searchsorted(distinct, knots).clip(max=last)
+    below = min(_BETWEEN, last // (count - 1)) * np.arange(count)
+    spaced = np.maximum.accumulate(places - below).clip(max=last - below[-1]) + below
+    spaced[0], spaced[-1] = places[0], places[-1]
+    return np.where(spaced == places, knots, distinct[spaced])
 
 
 class NaturalSpline:

@@ -35,9 +35,16 @@ class NamedTest:
         """Whether a factor can pass through one level, and so escapes the screen."""
         return self.block is robust and outcome.clusters is None
 
-    def of_factor(self, trial: Trial, codes: Ints) -> float:
+    def of_one(self, trial: Trial, codes: Ints | None) -> float:
+        """Of a single candidate; `codes` are its levels, if it is a factor."""
+        if trial.fit.is_exact:
+            return 0.0
         log_p = float(self(trial)[0])
-        if trial.rank > 1 and self.tests_levels(trial.fit.outcome):
+        if (
+            codes is not None
+            and trial.rank > 1
+            and self.tests_levels(trial.fit.outcome)
+        ):
             return with_single_levels(log_p, self, trial.fit, codes)
         return log_p
 
@@ -60,8 +67,22 @@ TESTS = {
 }
 
 
+def _has_saddlepoint(outcome: Outcome) -> bool:
+    return outcome.is_logistic and not outcome.is_weighted
+
+
+def tests_that_apply(trial: Trial) -> list[NamedTest]:
+    """Those that would not merely hand the candidate to another test."""
+    return [
+        test
+        for test in TESTS.values()
+        if (trial.rank == 1 or test.block is test.single)
+        and (test.single is not saddlepoint or _has_saddlepoint(trial.fit.outcome))
+    ]
+
+
 def choose_test(name: str, outcome: Outcome) -> NamedTest:
-    has_saddlepoint = outcome.is_logistic and not outcome.is_weighted
+    has_saddlepoint = _has_saddlepoint(outcome)
     if name == "auto":
         name = "saddlepoint" if has_saddlepoint else "robust"
     if name == "saddlepoint" and not has_saddlepoint:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scopstats.arrays import Floats, Ints
+from scopstats.arrays import Floats, Ints, Mask
 from scopstats.model.families import Family
 
 
@@ -63,6 +63,22 @@ class Outcome:
         assert self.clusters is not None
         sizes = np.bincount(self.clusters)
         return np.argsort(self.clusters, kind="stable"), sizes.cumsum() - sizes
+
+    def subset(self, rows: Mask | slice) -> "Outcome":
+        """A copy of some rows."""
+        y, weights, offset = (
+            a[rows].copy() for a in (self.y, self.weights, self.offset)
+        )
+        clusters = self.clusters
+        if clusters is not None:
+            clusters = np.unique(clusters[rows], return_inverse=True)[1]
+        return replace(
+            self,
+            y=y,
+            weights=weights / weights.mean(),
+            offset=offset,
+            clusters=clusters,
+        )
 
     def for_selection(self) -> "Outcome":
         """Case-control weights shift only the intercept, and would leave no power."""

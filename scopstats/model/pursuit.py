@@ -76,8 +76,8 @@ class Pursuit:
         self.deviance = outcome.family.deviance(outcome.y, self.eta, outcome.weights)
 
     def _own(self, r: int) -> slice:
-        size = len(self.splines[r].knots) - 1
-        return slice(r * size, (r + 1) * size)
+        sizes = [len(spline.knots) - 1 for spline in self.splines]
+        return slice(sum(sizes[:r]), sum(sizes[: r + 1]))
 
     @property
     def curves(self) -> list[Floats]:

@@ -56,6 +56,22 @@ class Sample(NamedTuple):
     dropped: dict[str, int]  # counts of rows, by reason
     response_code: str  # the left side, as plain patsy
 
+    def subset(self, rows: Mask, subject: str) -> "Sample":
+        """`subject` opens the message if those rows cannot support a model."""
+        if rows.sum() < MIN_ROWS or np.ptp(self.outcome.y[rows]) == 0:
+            raise ScopError(
+                f"{subject} has {counted(int(rows.sum()), 'row')}; it needs at least "
+                f"{MIN_ROWS}, and a response that varies. Change the share."
+            )
+        outcome = self.outcome.subset(rows)
+        if outcome.n_clusters == 1:
+            raise ScopError(
+                f"{subject} has one cluster; it needs two. Change the share."
+            )
+        return self._replace(
+            frame=self.frame[rows], rows=self.rows[rows], outcome=outcome
+        )
+
 
 def read_sample(recipe: Recipe, frame: Frame, atoms: Sequence[Atom]) -> Sample:
     """Fix the rows that every model will use; `atoms` are the predictors."""

@@ -1,6 +1,9 @@
 """What every refit offers."""
 
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +11,18 @@ import pandas as pd
 from scipy import special
 
 from scopstats.arrays import Floats
-from scopstats.checks import check_choice
-from scopstats.errors import ScopError
+from scopstats.checks import check_choice, refuse_idle
+from scopstats.errors import ScopError, ScopWarning, counted
 from scopstats.features.design import Values
+from scopstats.features.frames import as_frame, require_columns
 from scopstats.model.fit import Fit
 from scopstats.model.outcome import Outcome
+from scopstats.model.sampling import read_sample
 from scopstats.refit.description import sample_facts
+from scopstats.refit.diagnostics import DIAGNOSTICS
+from scopstats.refit.scoring import Scored
 from scopstats.refit.training import Training
+from scopstats.render.axes import Axes
 from scopstats.render.blocks import Block, Facts, Title
 from scopstats.render.numbers import number_text
 from scopstats.render.summary import Summarised, Summary
@@ -33,6 +41,10 @@ class Refit(Summarised, ABC):
         The mean squared residual on the training rows.
     rsquared : float
         The share of the variance, or of a GLM's deviance, that is explained.
+    df : float
+        The number of parameters; for a smooth model, the effective number.
+    family : str
+    terms : list of str
     nobs : int
         The number of training rows.
     result : object
@@ -43,7 +55,7 @@ class Refit(Summarised, ABC):
     _training: Training
     _outcome: Outcome
     _eta: Floats  # the linear predictor of the training rows
-    _df: float
+    df: float
 
     @property
     @abstractmethod
@@ -63,6 +75,25 @@ class Refit(Summarised, ABC):
     @abstractmethod
     def _body(self) -> list[Block]: ...
 
+    @abstractmethod
+    def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
+        """The plots of this kind of model, by name; None is the default."""
+
+    @property
+    def family(self) -> str:
+        return self._outcome.family.name
+
+    @property
+    def terms(self) -> list[str]:
+        return list(map(self._training.design.label, self._training.design.terms))
+
+    @property
+    def effect_label(self) -> str:
+        """What the linear predictor measures."""
+        name = self._training.sample.recipe.response.label
+        scales = {"binomial": "the log odds", "poisson": f"log mean {name}"}
+        return f"Effect on {scales.get(self.family, name)}"
+
     @property
     def nobs(self) -> int:
         return len(self._eta)
@@ -70,9 +101,7 @@ class Refit(Summarised, ABC):
     @property
     def aic(self) -> float:
         outcome = self._outcome
-        return float(
-            outcome.family.aic(outcome.y, self._eta, outcome.weights, self._df)
-        )
+        return float(outcome.family.aic(outcome.y, self._eta, outcome.weights, self.df))
 
     @property
     def mse(self) -> float:
@@ -128,7 +157,7 @@ class Refit(Summarised, ABC):
 
     def _margin(self, sd: Floats, interval: str) -> Floats:
         check_choice("interval", interval, ("confidence", "prediction"))
-        outcome, df_resid = self._outcome, max(self.nobs - self._df, 1)
+        outcome, df_resid = self._outcome, max(self.nobs - self.df, 1)
         df = df_resid if outcome.is_linear else np.inf
         if interval == "prediction":
             if not outcome.is_linear or outcome.is_two_valued:
@@ -141,15 +170,75 @@ class Refit(Summarised, ABC):
             df = outcome.n_clusters - 1
         return special.stdtrit(df, 0.975) * sd
 
+    def scored(self, data: Any = None, unseen: str = "raise") -> Scored:
+        """The responses and predictions of the training rows, or of `data`."""
+        sample, own = self._training.sample, self._outcome
+        mean = own.family.mean(self._eta)
+        if data is not None:
+            # The model is fixed, so new rows need no clusters and break no bounds.
+            recipe = replace(
+                sample.recipe, cluster=None, bounds=None, missing="indicator"
+            )
+            frame = as_frame(data)
+            require_columns(frame, recipe.columns)
+            sample = read_sample(recipe, frame, [])
+            mean = self.predict(frame, unseen=unseen).to_numpy()[sample.rows]
+        is_binary = own.is_two_valued and self.family != "poisson"
+        classes = (own.y.min(), own.y.max()) if is_binary else None
+        outcome = sample.outcome
+        return Scored(outcome.y, mean, outcome.weights, sample.rows, classes)
+
+    def plot(
+        self, kind: str | None = None, ax: Axes | None = None, *, data: Any = None
+    ) -> Axes:
+        """Draw the model.
+
+        Parameters
+        ----------
+        kind : str, optional
+            By default the "coefficients" of an OLS or GLM, the "index" of an index
+            model, or all the partial effects of a GAM. For a GAM, also the name of a
+            variable, or "a:b" for two. For any model, "residuals"; and for a binary
+            response, "lift" and "calibration".
+        ax : matplotlib axes, optional
+            An array of them for a plot of several panels.
+        data : DataFrame, optional
+            Test rows, for "residuals", "lift" and "calibration".
+
+        Returns
+        -------
+        matplotlib axes, or an array of them
+
+        Examples
+        --------
+        >>> from scopstats import load_dataset, scop
+        >>> fit = scop("compressive_strength ~ cement + age", load_dataset("concrete"))
+        >>> fit.refit("gam").plot("age").get_xlabel()
+        'age'
+        """
+        own = self._plots()
+        if kind is not None:
+            check_choice("kind", kind, [*filter(None, own), *DIAGNOSTICS])
+        if kind is None or kind in own:
+            refuse_idle("to this plot", data=data is not None)
+            return own[kind](ax)
+        scored = self.scored(data)
+        if count := int(np.isnan(scored.mean).sum()):
+            message = f"{counted(count, 'row')} cannot be predicted, and go undrawn."
+            warnings.warn(message, ScopWarning, stacklevel=2)
+            scored = scored.without(np.isnan(scored.mean))
+        name = self._training.sample.recipe.response.label
+        name = "probability" if self._outcome.is_logistic else name
+        return DIAGNOSTICS[kind](scored, self._outcome.family, name, ax)
+
     def summary(self) -> Summary:
         """The report, with `as_text`, `as_html` and `as_latex`."""
-        design, sample = self._training.design, self._training.sample
-        terms = " + ".join(map(design.label, design.terms)) or "1"
+        sample, terms = self._training.sample, " + ".join(self.terms) or "1"
         title = f"{self._title}: {sample.recipe.response.label} ~ {terms}"
         share = "R²" if self._outcome.is_linear else "deviance explained"
         quality = (
             f"{share} {self.rsquared:.3f}, MSE {number_text(self.mse)}, "
-            f"AIC {self.aic:,.1f} on {round(self._df, 1):g} df"
+            f"AIC {self.aic:,.1f} on {round(self.df, 1):g} df"
         )
-        facts = [*sample_facts(sample, self._outcome), ("Fit", quality)]
+        facts = [*sample_facts(self._training, self._outcome), ("Fit", quality)]
         return Summary([Title(title), Facts(facts), *self._body()])

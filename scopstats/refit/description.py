@@ -2,15 +2,30 @@
 
 from scopstats.errors import counted
 from scopstats.model.outcome import Outcome
-from scopstats.model.sampling import Sample
+from scopstats.refit.training import Training
 
-AFTER_SELECTION = "The p-values of this table ignore the search that chose its terms."
 _MODELS = {"binomial": "logistic", "gaussian": "least-squares", "poisson": "Poisson"}
 
 
-def sample_facts(sample: Sample, outcome: Outcome) -> list[tuple[str, str]]:
+def selection_note(training: Training) -> str:
+    if training.searched is not None:
+        return (
+            "The estimates use only held-out rows, so they are valid after selection."
+        )
+    if training.is_searched:
+        return "These p-values ignore the search; holdout= gives ones that do not."
+    return (
+        "These p-values are valid after selection if the search saw none of the rows."
+    )
+
+
+def sample_facts(training: Training, outcome: Outcome) -> list[tuple[str, str]]:
+    sample = training.sample
     recipe, n_rows = sample.recipe, len(outcome.y)
-    rows = f"{n_rows:,} used, {sum(sample.dropped.values()):,} dropped"
+    rows = f"{n_rows:,} used"
+    if training.searched is not None:
+        rows = f"{len(training.searched):,} searched, {n_rows:,} held out"
+    rows += f", {sum(sample.dropped.values()):,} dropped"
     if sample.dropped:
         rows += (
             f" ({', '.join(f'{n:,} with {why}' for why, n in sample.dropped.items())})"

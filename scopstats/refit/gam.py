@@ -1,7 +1,7 @@
 """Additive models: a smooth for each variable, a tensor for each product."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,10 +14,13 @@ from scopstats.features.variables import spread
 from scopstats.formula.terms import Term
 from scopstats.model.outcome import Outcome
 from scopstats.refit.base import Refit
-from scopstats.refit.description import AFTER_SELECTION
+from scopstats.refit.description import selection_note
+from scopstats.refit.effect_plots import effect_plots
+from scopstats.refit.effects import Effects
 from scopstats.refit.linear import LinearRefit
 from scopstats.refit.smoother import Piece, Smoother
 from scopstats.refit.training import Training
+from scopstats.render.axes import Axes
 from scopstats.render.blocks import Block, Notes, Table
 from scopstats.render.numbers import p_text, statistic_text
 
@@ -72,7 +75,7 @@ class SmoothRefit(Refit):
         # A normal prior with sd 4, where the likelihood alone has no maximum.
         ridge = 1 / 16 if linear.estimates.separated.any() else 0.0
         self._smoother = Smoother(pieces, features, self._outcome, ridge)
-        self._eta, self._df, self._is_ridged = (
+        self._eta, self.df, self._is_ridged = (
             self._smoother.eta,
             self._smoother.edf,
             ridge > 0,
@@ -114,7 +117,7 @@ class SmoothRefit(Refit):
         if self._outcome.is_weighted:
             notes.append("The tests and the smoothing treat the weights as precisions.")
         header = ["", "Basis", "edf", "F", "p"]
-        return [Table(header, rows), Notes([*notes, AFTER_SELECTION])]
+        return [Table(header, rows), Notes([*notes, selection_note(self._training)])]
 
 
 class GamRefit(SmoothRefit):
@@ -125,8 +128,14 @@ class GamRefit(SmoothRefit):
     def __init__(self, training: Training, linear: LinearRefit) -> None:
         self._training, self._outcome = training, training.sample.outcome
         variables = training.design.variables
-        self._atoms = [i for i, each in variables.items() if len(each.mean) <= 1]
-        self._distinct = {i: len(np.unique(training.values[i])) for i in self._atoms}
+        counts = {i: len(np.unique(training.values[i])) for i in variables}
+        # pygam would merge the levels of a factor if held-out rows lacked one.
+        self._distinct = {
+            i: counts[i]
+            for i, each in variables.items()
+            if len(each.mean) <= 1 and counts[i] >= len(each.levels)
+        }
+        self._atoms, self._linear_model = list(self._distinct), linear
         self._estimable = np.flatnonzero(linear.estimates.estimable[1:])
         budget = coefficient_budget(self._outcome)
         plans = (self._plan(sizes) for sizes in _SIZES)
@@ -171,7 +180,7 @@ class GamRefit(SmoothRefit):
                 a in smooth or (a in self._distinct and term.count(a) == 1)
                 for a in atoms
             )
-            if is_factor or (size and smooth and covered and len(atoms) <= 3):
+            if covered and (is_factor or (size and smooth and len(atoms) <= 3)):
                 plan[atoms] = [
                     min(size, self._distinct[a])
                     if a in smooth
@@ -212,6 +221,24 @@ class GamRefit(SmoothRefit):
             return Piece(f"te({names})", [pygam.te(*margins)], True)
         is_smooth = self._is_smoothable(term[0])
         return Piece(f"s({names})" if is_smooth else names, margins, is_smooth)
+
+    def _predict(self, values: Values, n_rows: int) -> Floats:
+        design = self._training.design
+        if any(
+            v.is_factor and i not in self._atoms for i, v in design.variables.items()
+        ):
+            self._linear_model.warn_if_not_estimable(design.matrix(values, n_rows))
+        return super()._predict(values, n_rows)
+
+    def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
+        effects = Effects(self._training, self._contrast)
+        return effect_plots(effects, self._training.frame.columns, self.effect_label)
+
+    def _contrast(self, *frames: pd.DataFrame) -> tuple[Floats, Floats]:
+        encode = self._training.design.encode
+        return self._smoother.contrast(
+            *(self.features(encode(f), len(f)) for f in frames)
+        )
 
     def features(self, values: Values, n_rows: int) -> Floats:
         design, rows = self._training.design, []

@@ -1,5 +1,7 @@
 """Single-index models: the response as an unknown function of θ′x."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from scopstats.refit.gam import MIN_DISTINCT, SmoothRefit, coefficient_budget, s
 from scopstats.refit.linear import LinearRefit
 from scopstats.refit.smoother import Piece
 from scopstats.refit.training import Training
+from scopstats.render import model_charts
+from scopstats.render.axes import Axes, one_axes
 from scopstats.render.blocks import Block, Notes, Table
 from scopstats.render.numbers import number_text
 
@@ -50,6 +54,25 @@ class Index:
         return Table(["", "θ"], rows, footer="The index θ′x has variance 1.")
 
 
+def _link_plots(
+    index: Index, training: Training, eta: Floats
+) -> dict[str | None, Callable[[Axes | None], Axes]]:
+    return dict.fromkeys((None, "index"), partial(_plot_link, index, training, eta))
+
+
+def _plot_link(index: Index, training: Training, eta: Floats, ax: Axes | None) -> Axes:
+    outcome, recipe = training.sample.outcome, training.sample.recipe
+    y, name = outcome.y, recipe.response.label
+    if recipe.event is not None:
+        name = f"Probability that {name} = {recipe.event}"
+    elif recipe.offsets:
+        y = y - outcome.offset if outcome.is_linear else y / np.exp(outcome.offset)
+        name += ", net of the offset"
+    curve = index.fitted, outcome.family.mean(eta - outcome.offset)
+    labels = "Index θ′x", name
+    return model_charts.link((index.fitted, y), curve, labels, one_axes(ax))
+
+
 class IndexRefit(SmoothRefit):
     _title = "Single-index model"
 
@@ -64,10 +87,13 @@ class IndexRefit(SmoothRefit):
         if size >= MIN_DISTINCT:
             pieces = [Piece("s(index)", [spline(0, self._index.fitted, size)], True)]
         self._fit(pieces, linear)
-        self._df += max(self._index.n_slopes - 1, 0)  # the direction was estimated too
+        self.df += max(self._index.n_slopes - 1, 0)  # the direction was estimated too
 
     def features(self, values: Values, n_rows: int) -> Floats:
         return self._index(values, n_rows)[:, None]
+
+    def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
+        return _link_plots(self._index, self._training, self._eta)
 
     def _body(self) -> list[Block]:
         weights = [self._index.weights_table()] * bool(self._index.n_slopes)
@@ -99,7 +125,7 @@ class CalibratedRefit(Refit):
             shares = np.where(shares == 0, low, np.where(shares == 1, high, shares))
         self._heights = self._low + (self._high - self._low) * shares
         self._eta = np.interp(self._index.fitted, self._knots, self._heights)
-        self._df = len(shares) + max(self._index.n_slopes - 1, 0)
+        self.df = len(shares) + max(self._index.n_slopes - 1, 0)
 
     @property
     def result(self) -> Any:
@@ -114,6 +140,9 @@ class CalibratedRefit(Refit):
         return np.where(
             np.isnan(index), np.nan, np.interp(index, self._knots, self._heights)
         )
+
+    def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
+        return _link_plots(self._index, self._training, self._eta)
 
     def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
         raise ScopError(

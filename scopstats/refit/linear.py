@@ -1,7 +1,7 @@
 """Least squares and generalised linear models."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -16,9 +16,11 @@ from scopstats.formula.terms import Term
 from scopstats.model.families import FAMILIES
 from scopstats.model.outcome import Outcome
 from scopstats.refit.base import Refit
-from scopstats.refit.description import AFTER_SELECTION
+from scopstats.refit.description import selection_note
 from scopstats.refit.estimates import Estimates
 from scopstats.refit.training import Training
+from scopstats.render import model_charts
+from scopstats.render.axes import Axes
 from scopstats.render.blocks import Block, Notes, Table
 from scopstats.render.numbers import number_text, p_text, statistic_text
 
@@ -35,12 +37,13 @@ class LinearRefit(Refit):
         self._title = "GLM" if self._is_glm else "Least squares"
         matrix = training.design.matrix(training.values, len(self._outcome.y))
         self.estimates = Estimates(matrix, self._outcome)
-        self._eta, self._df = self.estimates.eta, len(self.estimates.params)
-        if self._df >= self.nobs:
+        self._eta, self.df = self.estimates.eta, len(self.estimates.params)
+        if self.df >= self.nobs:
             raise ScopError(
                 f"{counted(self.nobs, 'row')} cannot support {len(matrix) + 1} "
-                "coefficients. Refit on more rows."
+                "coefficients. Estimate on more rows."
             )
+        self.df += sum(len(ridge.atoms) - 1 for ridge in training.ridges)  # directions
         columns = zip(
             (_INTERCEPT, *training.design.columns),
             self.estimates.estimable,
@@ -104,21 +107,44 @@ class LinearRefit(Refit):
 
     def _predict(self, values: Values, n_rows: int) -> Floats:
         matrix = self._training.design.matrix(values, n_rows)
+        self.warn_if_not_estimable(matrix)
+        eta = self.estimates.predict(matrix)
+        return np.where(np.isnan(matrix).any(axis=0), np.nan, eta)
+
+    def warn_if_not_estimable(self, matrix: Floats) -> None:
         if count := int(self.estimates.not_estimable(matrix).sum()):
             warnings.warn(
                 f"The training data could not estimate the combination of values in "
                 f"{counted(count, 'row')}, such as an empty cell of two factors. Their "
                 "predictions take its effect to be 0.",
                 ScopWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
-        eta = self.estimates.predict(matrix)
-        return np.where(np.isnan(matrix).any(axis=0), np.nan, eta)
 
     def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
         return self.estimates.prediction_sd(
             self._training.design.matrix(values, n_rows)
         )
+
+    def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
+        return dict.fromkeys((None, "coefficients"), self._plot_coefficients)
+
+    def _plot_coefficients(self, ax: Axes | None) -> Axes:
+        """Per standard deviation, so that columns in any units can share an axis."""
+        training = self._training
+        if training.ridges and not training.terms:
+            raise ScopError("Ridges have curves, not coefficients. Use plot('index').")
+        x = self.design(training.values, training.frame.index)
+        sizes = x.std().where(~x.isin((0, 1)).all(), 1)
+        table = self.table[["estimate", "ci_low", "ci_high"]].mul(sizes, axis=0)
+        table.index = [column.label for column in self.columns]
+        shown = np.array([column.term in training.terms for column in self.columns])
+        if not shown.any():
+            return model_charts.coefficients(
+                table, "Estimate, with its 95% interval", ax
+            )
+        label = f"{self.effect_label} of one SD, or of a level, with its 95% interval"
+        return model_charts.coefficients(table[shown], label, ax)
 
     def _body(self) -> list[Block]:
         return [self.coefficient_table({}), Notes(self.notes())]
@@ -183,7 +209,7 @@ class LinearRefit(Refit):
             notes.append(
                 "Bennett p-values are approximate, as the variance is estimated."
             )
-        return [*notes, AFTER_SELECTION]
+        return [*notes, selection_note(self._training)]
 
 
 def _outcome_for(kind: str | None, training: Training) -> Outcome:

@@ -98,6 +98,13 @@ class Smoother:
 
         return self._on_known_rows(features, sd)
 
+    def contrast(self, features: Floats, others: Floats) -> tuple[Floats, Floats]:
+        """The predictor less its mean over `others`, and the standard error."""
+        x, reference = map(self.gam.terms.build_columns, (features, others))
+        x = x.toarray() - np.asarray(reference.mean(axis=0))
+        variance = (x @ self._fit.covariance * x).sum(axis=1)
+        return x @ self.gam.coef_, np.sqrt(np.maximum(variance, 0))
+
     def _on_known_rows(
         self, features: Floats, compute: Callable[[Any], Floats]
     ) -> Floats:

@@ -25,6 +25,8 @@ class Training:
     centred: bool  # whether products are
     sample: Sample
     ridges: Sequence[Ridge] = ()  # of a nonlinear model, whose `terms` are additive
+    is_searched: bool = True  # whether the sample is the one that chose the terms
+    searched: pd.DataFrame | None = None  # the other rows, if the sample was held out
 
     @classmethod
     def of(
@@ -45,7 +47,13 @@ class Training:
         frame, atoms = as_frame(data), list(self.atoms.values())
         require_columns(frame, (name for atom in atoms for name in atom.columns))
         sample = read_sample(self.sample.recipe, frame, atoms)
-        return Training.of(self.atoms, self.terms, self.centred, sample)
+        training = Training.of(self.atoms, self.terms, self.centred, sample)
+        return replace(training, is_searched=False)
+
+    def holding_out(self, sample: Sample) -> "Training":
+        """Estimate on `sample`. Levels, means and knots come from both sets of rows."""
+        training = Training.of(self.atoms, self.terms, self.centred, sample)
+        return replace(training, is_searched=False, searched=self.frame)
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -61,10 +69,14 @@ class Training:
 
     @cached_property
     def _learnt(self) -> tuple[Design, Values]:
-        design, values = learn_design(self.atoms, self.terms, self.centred, self.frame)
-        if self.ridges:
-            design = RidgeDesign.around(design, self.ridges, values)
-        return design, values
+        frame, first = self.frame, 0
+        if self.searched is not None:
+            frame, first = pd.concat([self.searched, frame]), len(self.searched)
+        design, values = learn_design(self.atoms, self.terms, self.centred, frame)
+        if self.ridges:  # their weights are for the scales that the search saw
+            seen = {i: each[..., : first or None] for i, each in values.items()}
+            design = RidgeDesign.around(design, self.ridges, seen)
+        return design, {i: each[..., first:] for i, each in values.items()}
 
     def without_ridges(self, pairs: bool = False) -> "Training":
         """A main effect for each variable of a ridge; if `pairs`, the products that

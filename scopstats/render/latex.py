@@ -1,10 +1,16 @@
 """A report as a LaTeX fragment that needs no package."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from scopstats.render.blocks import Block, Facts, Notes, Table, Title
 
+_GREEK = {
+    letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("md", "mbd")
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_GREEK |= {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"}
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -19,12 +25,12 @@ _ESCAPES = str.maketrans(
         "*": "{*}",
         ":": r":\allowbreak{}",
         "²": r"\textsuperscript{2}",
-        "θ": r"$\theta$",
         "′": "$'$",
         "\n": " ",
     }
+    | {letter: f"${code}$" for letter, code in _GREEK.items()}
 )
-_ROWS_A_PAGE = 40  # a tabular cannot break across pages
+_ROWS_A_PAGE = 25  # a tabular cannot break across pages
 
 
 def as_latex(blocks: Sequence[Block]) -> str:
@@ -42,7 +48,7 @@ def as_latex(blocks: Sequence[Block]) -> str:
             case Notes(lines):
                 parts += map(_escape, lines)
     body = "\n\n\\smallskip\n".join(parts)
-    return f"\\begin{{flushleft}}\\small\n{body}\n\\end{{flushleft}}"
+    return f"\\begin{{flushleft}}\\small\\tabcolsep=4pt\n{body}\n\\end{{flushleft}}"
 
 
 def _escape(text: str) -> str:
@@ -61,7 +67,7 @@ def _tabular(layout: str, lines: Sequence[str]) -> str:
 def _table(table: Table) -> list[str]:
     layout = ["r"] * len(table.header)
     longest = max(len(row[table.name_column]) for row in [table.header, *table.rows])
-    layout[table.name_column] = "l" if longest <= 24 else r"p{0.32\linewidth}"
+    layout[table.name_column] = "l" if longest <= 28 else r"p{0.32\linewidth}"
     parts = []
     for first in range(0, len(table.rows), _ROWS_A_PAGE):
         rows = map(_row, table.rows[first : first + _ROWS_A_PAGE])

@@ -31,6 +31,7 @@ class Method(NamedTuple):
     notes: Sequence[str] = ()
     step_columns: Sequence[str] = ()  # beyond those that every search has
     accounts: Sequence[Account] = ()
+    ledgers: Mapping[str, Sequence[tuple[int, float]]] | None = None  # tests, wealth
 
 
 class Deferred:

@@ -15,7 +15,7 @@ from scopstats.results.record import Record
 def report(record: Record, training: Training, model: LinearRefit) -> Summary:
     sample = training.sample
     facts = [
-        *sample_facts(sample, sample.outcome),
+        *sample_facts(training, sample.outcome),
         *_candidate_facts(record),
         *record.method.facts,
         ("Model", _model_fact(record, model, sample.outcome.is_linear)),

@@ -1,23 +1,38 @@
 """The result of a search."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
-from scopstats.checks import check_choice
+from scopstats.checks import (
+    check_choice,
+    check_count,
+    check_progress,
+    check_seed,
+    check_share,
+    refuse_idle,
+)
+from scopstats.errors import ScopError
 from scopstats.features.ridges import RidgeDesign
 from scopstats.formula.atoms import term_label
 from scopstats.refit.base import Refit
+from scopstats.refit.diagnostics import DIAGNOSTICS
 from scopstats.refit.gam import GamRefit
 from scopstats.refit.index import CalibratedRefit, Index, IndexRefit
 from scopstats.refit.linear import LinearRefit
+from scopstats.refit.ridge_plots import plot_ridges
 from scopstats.refit.training import Training
+from scopstats.render import search_charts
+from scopstats.render.axes import Axes
 from scopstats.render.summary import Summarised, Summary
+from scopstats.results.explanation import Explanation
 from scopstats.results.record import Account, Record
 from scopstats.results.report import report
+from scopstats.results.stability import Stability
 
 _STEP_COLUMNS = (
     "action",
@@ -30,12 +45,29 @@ _STEP_COLUMNS = (
 )
 
 
+class Searcher(Protocol):
+    """Runs the search again, for what needs the candidates."""
+
+    def explain(self, term: str) -> Explanation: ...
+
+    def every_z(self) -> pd.DataFrame: ...
+
+    def stability(
+        self,
+        runs: int,
+        share: float,
+        rng: np.random.Generator,
+        progress: bool | str,
+        selected: Sequence[str],
+    ) -> Stability: ...
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection(Summarised):
     """The terms that a search chose, and the model that they make.
 
-    It prints as its report. It is immutable, computes costly parts on first use, and
-    holds only the columns that the model uses.
+    It prints as its report. It is immutable, and computes costly parts on first use.
+    A pickle of it holds only the columns that the model uses.
 
     Examples
     --------
@@ -59,6 +91,19 @@ class Selection(Summarised):
 
     _record: Record
     _training: Training
+    _searcher: Searcher | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Selection, (self._record, self._training)
+
+    @property
+    def _again(self) -> Searcher:
+        if self._searcher is None:
+            raise ScopError(
+                "This needs the candidates, which a pickle or a copy does not carry. "
+                "Run the selection again."
+            )
+        return self._searcher
 
     @cached_property
     def _model(self) -> LinearRefit:
@@ -95,7 +140,7 @@ class Selection(Summarised):
 
     @property
     def nobs(self) -> int:
-        """The number of rows used."""
+        """The number of rows on which the model is estimated."""
         return len(self._training.frame)
 
     @property
@@ -218,7 +263,7 @@ class Selection(Summarised):
             "index" fits a smooth link on θ′x, or a monotone one after least squares
             on a binary response.
         data : DataFrame, optional
-            Rows to use in place of those of the search.
+            Rows to use in place of those of the search, or of the held-out ones.
 
         Returns
         -------
@@ -248,6 +293,119 @@ class Selection(Summarised):
         if outcome.is_linear and outcome.is_two_valued and not self._training.ridges:
             return CalibratedRefit(training, linear, index)
         return IndexRefit(training, linear, index)
+
+    def explain(self, term: str) -> Explanation:
+        """Say why a term is in the model, or is not.
+
+        The first call runs the search again.
+
+        Parameters
+        ----------
+        term : str
+            One term, as in a formula: ``"age"``, ``"a:b"``, ``"I(x**2)"``.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> from scopstats import load_dataset, stepwise
+        >>> why = stepwise("y ~ .", load_dataset("cement")).explain("x2")
+        >>> why.status, why.rival, round(why.correlation, 2)
+        ('rejected', 'x4', -0.97)
+        """
+        return self._again.explain(term)
+
+    def stability(
+        self,
+        runs: int = 100,
+        *,
+        share: float = 0.5,
+        seed: int | np.random.Generator = 0,
+        progress: bool | str = "auto",
+    ) -> Stability:
+        """Repeat the search on subsamples, and count what it selects.
+
+        No row is drawn twice, as that would inflate the tests. Clusters stay whole,
+        events are shared out evenly, and held-out rows stay out.
+
+        Parameters
+        ----------
+        runs : int, default 100
+        share : float, default 0.5
+            The share of the rows, or clusters, in each subsample.
+        seed : int or numpy.random.Generator, default 0
+        progress : {"auto", True, False}
+
+        Returns
+        -------
+        Stability
+
+        Examples
+        --------
+        >>> from scopstats import simulate, stepwise
+        >>> fit = stepwise("y ~ .", simulate.minster(1).data)
+        >>> shares = fit.stability(runs=20).variables
+        >>> sorted(shares[shares > 0.9].index)
+        ['x1', 'x2', 'x6', 'x7']
+        """
+        check_count("runs", runs, least=1)
+        check_share("share", share)
+        check_seed(seed)
+        check_progress(progress)
+        rng = np.random.default_rng(seed)
+        return self._again.stability(runs, share, rng, progress, self.selected)
+
+    def plot(
+        self, kind: str = "path", ax: Axes | None = None, *, data: Any = None
+    ) -> Axes:
+        """Draw the search or its model.
+
+        Parameters
+        ----------
+        kind : str, default "path"
+            - "path": each move's p-value against its threshold
+            - "halfnormal": every listed candidate against what noise would give
+            - "wealth": the wealth of each expert of an auction
+            - "coefficients": with their 95% intervals
+            - "index": y against θ′x with its link, or each ridge of a nonlinear model
+            - "residuals": against the fitted values
+            - "lift", "calibration": for a binary response
+        ax : matplotlib axes, optional
+            An array of them for several ridges.
+        data : DataFrame, optional
+            Test rows, for "residuals", "lift" and "calibration".
+
+        Returns
+        -------
+        matplotlib axes, or an array of them
+
+        Examples
+        --------
+        >>> from scopstats import load_dataset, scop
+        >>> scop("Status ~ .", load_dataset("credit")).plot("lift").get_ylabel()
+        'Share of events found'
+        """
+        own = ("path", "halfnormal", "wealth", "index")
+        check_choice("kind", kind, (*own, "coefficients", *DIAGNOSTICS))
+        if kind not in own:
+            return self._model.plot(kind, ax, data=data)
+        refuse_idle("to this plot", data=data is not None)
+        if kind == "path":
+            moves = list(self._record.steps)
+            if miss := self._record.nearest_miss:
+                moves.append({"action": "miss", **miss._asdict()})
+            return search_charts.path(pd.DataFrame(moves, columns=_STEP_COLUMNS), ax)
+        if kind == "halfnormal":
+            return search_charts.half_normal(self._again.every_z(), ax)
+        if kind == "wealth":
+            if self._record.method.ledgers is None:
+                raise ScopError("Only an auction has wealth. Use plot('path').")
+            return search_charts.wealth(self._record.method.ledgers, ax)
+        if self._training.ridges:
+            return plot_ridges(self._training, self._model, ax)
+        return self.refit("index").plot(ax=ax)
 
     def _leading_ridge(self) -> pd.Series | None:
         """Its slopes, under the names of the linear model's columns."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scopstats.arrays import Floats
 from scopstats.errors import listed
 from scopstats.model.span import residualise, unit
 from scopstats.search.path import Path
@@ -9,23 +10,28 @@ from scopstats.search.path import Path
 
 def aliases(path: Path) -> dict[str, str]:
     """Reasons by label."""
-    space, span = path.space, path.fit.span
-    suspects = path.aliased()
-    if not len(suspects):
-        return {}
-    matrix, rows = span.layout
-    inverse = np.linalg.pinv(matrix)
-    labels = np.array([space.label(term) for term in rows])
-    starts = [own.start for own in rows.values()]
-    reasons = {}
-    for batch in space.batches(suspects):
-        columns = unit(space.stack(batch) * path.fit.outcome.root_weights)
-        left = (residualise(columns, span.basis) ** 2).sum(axis=2).max(axis=1)
-        loadings = np.abs(columns @ span.basis.T @ inverse).max(axis=1)
-        involved = np.maximum.reduceat(loadings, starts, axis=1) > 1e-4
-        for index, share, used in zip(batch, left, involved, strict=True):
-            twins = labels[used & (labels != "")]
-            if share < 1e-6:  # a GLM's weights can hide a column that is no alias
-                reason = f"alias of {listed(twins, 3)}" if len(twins) else "constant"
+    space, reasons = path.space, {}
+    for batch in space.batches(path.aliased()):
+        for index, reason in zip(
+            batch, alias_reasons(path, space.stack(batch)), strict=True
+        ):
+            if reason:
                 reasons[space.label(space.term(index))] = reason
     return reasons
+
+
+def alias_reasons(path: Path, stack: Floats) -> list[str]:
+    """For B × k × n columns; empty where a GLM's weights only hid one."""
+    span = path.fit.span
+    matrix, rows = span.layout
+    labels = np.array([path.space.label(term) for term in rows])
+    columns = unit(stack * path.fit.outcome.root_weights)
+    left = (residualise(columns, span.basis) ** 2).sum(axis=2).max(axis=1)
+    loadings = np.abs(columns @ span.basis.T @ np.linalg.pinv(matrix)).max(axis=1)
+    starts = [own.start for own in rows.values()]
+    involved = (np.maximum.reduceat(loadings, starts, axis=1) > 1e-4) & (labels != "")
+    return [
+        (f"alias of {listed(labels[used], 3)}" if used.any() else "constant")
+        * bool(share < 1e-6)
+        for share, used in zip(left, involved, strict=True)
+    ]

@@ -50,6 +50,16 @@ class CriterionSearch:
         if direction != "forward":
             path.demote_untested(lambda term: self._retest(term).verdict)
 
+    def hearing(self, term: Term) -> Verdict | None:
+        """The verdict on any candidate once the search has ended."""
+        path = self.path
+        if path.space.index(term) is None:
+            return None
+        if term in path.roles:
+            return self._retest(term).verdict
+        larger = path.extended(term)
+        return self._move(term, path.fit, larger, larger).verdict
+
     def _value(self, deviance: Floats, rank: Ints) -> Floats:
         """The criterion, up to a constant."""
         fit = self.path.fit

@@ -37,7 +37,18 @@ class Judge:
 
     def retest(self, term: Term, level: float) -> Verdict:
         """Test a term of the model against the rest."""
-        return self.verdict(self.path.fit.minus(term), term, level)
+        return self.ruling(self.path.fit.minus(term), term, level)
+
+    def hearing(self, term: Term, level: float) -> Verdict:
+        """Test any term, in the model or out."""
+        rulings = (
+            self.ruling(fit, term, level) for fit in self.path.fits_without(term)
+        )
+        return max(rulings, key=lambda each: each.log_p)
+
+    def ruling(self, fit: Fit, term: Term, level: float) -> Verdict:
+        """The last word on one term against `fit`."""
+        return self.verdict(fit, term, level)
 
     def _verdicts(self, level: float, reach: float) -> Iterator[Verdict]:
         """Exact tests, as needed, of the candidates whose p-value may be in `reach`."""
@@ -87,11 +98,7 @@ class Judge:
 
     def log_p(self, trial: Trial, term: Term) -> float:
         codes = self.path.space.base.codes
-        if trial.fit.is_exact:
-            return 0.0
-        if len(term) == 1 and term[0] in codes:
-            return self.test.of_factor(trial, codes[term[0]])
-        return float(self.test(trial)[0])
+        return self.test.of_one(trial, codes.get(term[0]) if len(term) == 1 else None)
 
 
 def verdicts_of(

@@ -1,7 +1,9 @@
 """The add-and-delete loop that `scop` and `stepwise` share."""
 
+from scopstats.formula.terms import Term
 from scopstats.multitest.rules import Rule
 from scopstats.search.judges import Judge
+from scopstats.search.path import Verdict
 
 
 def add_and_delete(judge: Judge, rule: Rule, direction: str = "both") -> None:
@@ -18,6 +20,17 @@ def add_and_delete(judge: Judge, rule: Rule, direction: str = "both") -> None:
     if direction != "forward":
         level = rule.stay_level(max(len(judge.path.selected), 1))
         judge.path.demote_untested(lambda term: judge.retest(term, level))
+
+
+def hearing(judge: Judge, rule: Rule, term: Term) -> Verdict | None:
+    """The verdict on any candidate once the search has ended."""
+    path, size = judge.path, len(judge.path.selected)
+    if path.space.index(term) is None:
+        return None
+    is_selected = path.roles.get(term) == "selected"
+    return judge.hearing(
+        term, rule.stay_level(size) if is_selected else rule.entry_level(size)
+    )
 
 
 def _add(judge: Judge, rule: Rule) -> bool:

@@ -157,6 +157,12 @@ class Path:
             )
         return self._latest[1]
 
+    def fits_without(self, term: Term) -> list[Fit]:
+        """The fits against which a term must pass, to stay or to enter."""
+        if term in self.roles:
+            return [self.fit.minus(term)]
+        return list(dict.fromkeys([self.fit, self.with_parents(term)]))
+
     def extended(self, term: Term) -> Fit:
         """The fit with a term and the parents that it brings."""
         return self.with_parents(term).plus({term: self.space.columns(term)})
@@ -240,4 +246,4 @@ class Path:
         self.tick()
 
     def tick(self) -> None:
-        self.progress.update(len(self.steps), len(self.selected))
+        self.progress.update(len(self.steps), f"{len(self.selected)} selected")

@@ -67,9 +67,8 @@ class MaximumJudge(PermutationJudge):
         best = first_to_pass(verdicts) if self.has_bound else next(verdicts, None)
         return best and self._decide(self.path.fit, best)
 
-    def retest(self, term: Term, level: float) -> Verdict:
-        rest = self.path.fit.minus(term)
-        return self._decide(rest, self.verdict(rest, term, level))
+    def ruling(self, fit: Fit, term: Term, level: float) -> Verdict:
+        return self._decide(fit, self.verdict(fit, term, level))
 
     def _decide(self, fit: Fit, verdict: Verdict) -> Verdict:
         level = familywise(verdict.threshold, self.n_tests)
@@ -101,16 +100,15 @@ class OwnDistributionJudge(PermutationJudge):
 
     def worst_term(self, level: float, thorough: bool) -> Verdict | None:
         terms = weakest_first(self.path, self.path.removable())
-        verdicts = [self._retest(term, level) for term in terms]
+        verdicts = [self._scored(self.path.fit.minus(t), t, level) for t in terms]
         worst = max(verdicts, key=_strength, default=(None, 0))[0]
         return None if worst is None or worst.passes else worst
 
-    def retest(self, term: Term, level: float) -> Verdict:
-        return self._retest(term, level)[0]
+    def ruling(self, fit: Fit, term: Term, level: float) -> Verdict:
+        return self._scored(fit, term, level)[0]
 
-    def _retest(self, term: Term, level: float) -> tuple[Verdict, float]:
-        rest = self.path.fit.minus(term)
-        return self._decide(rest, [self.verdict(rest, term, level)])[0]
+    def _scored(self, fit: Fit, term: Term, level: float) -> tuple[Verdict, float]:
+        return self._decide(fit, [self.verdict(fit, term, level)])[0]
 
     def _decide(self, fit: Fit, verdicts: list[Verdict]) -> list[tuple[Verdict, float]]:
         if not verdicts:

@@ -56,9 +56,9 @@ class SlicedJudge(Judge):
         worst = max(verdicts, key=self._strength, default=None)
         return None if worst is None or worst.passes else worst
 
-    def retest(self, term: Term, level: float) -> Verdict:
+    def ruling(self, fit: Fit, term: Term, level: float) -> Verdict:
         columns = self.path.space.columns(term)[None]
-        return self._test(self.path.fit.minus(term), [term], columns, level)[0]
+        return self._test(fit, [term], columns, level)[0]
 
     def _strength(self, verdict: Verdict) -> tuple[float, tuple[int, list[str]]]:
         return float(f"{verdict.log_p:.9g}"), tie_key(self.path.space, verdict.term)

@@ -39,6 +39,7 @@ class Bidder:
         self.repeats = repeats and self.is_even
         self._lots: Iterator[Lot | None] = iter(stream())
         self.lot: Lot | None = None
+        self.last_level = 0.0  # of a whole lot
         self.position = 0  # of the next candidate in the lot
 
     def has_offer(self) -> bool:

@@ -41,6 +41,8 @@ class Market:
         self.judge, self.path, self.bidders = judge, judge.path, bidders
         self._alpha, self._max_degree, self._squares = alpha, max_degree, squares
         self.nearest_miss: tuple[str, Verdict] | None = None
+        # For each bidder: the number of tests by all, and its wealth then.
+        self.ledgers: dict[Bidder, list[tuple[int, float]]] = {}
         self._scores: dict[Bidder, _Scores] = {}
         self._offered: set[Term] = set()  # by founded experts, to the current model
 
@@ -48,6 +50,7 @@ class Market:
         path = self.path
         while not path.obstacle():
             bids = {b: b.stakes(1)[0] for b in self.bidders if b.has_offer()}
+            self._write_ledgers()
             if self._settle_estates():
                 continue
             if not bids:
@@ -59,7 +62,16 @@ class Market:
             else:
                 self._sell_in_order(winner, max(bids.values(), default=0.0))
             path.tick()
+        self._write_ledgers()
         path.stop_reason = path.obstacle()
+
+    def _write_ledgers(self) -> None:
+        """Small changes wait until they add up, so that a long stream costs little."""
+        tests = sum(bidder.tests for bidder in self.bidders)
+        for bidder in self.bidders:
+            ledger = self.ledgers.setdefault(bidder, [(tests, bidder.wealth)])
+            if abs(bidder.wealth - ledger[-1][1]) > 0.005 * ledger[-1][1]:
+                ledger.append((tests, bidder.wealth))
 
     def _settle_estates(self) -> bool:
         """An expert that has run out of candidates leaves its wealth to the rest."""
@@ -109,7 +121,7 @@ class Market:
         assert bidder.lot is not None
         lot, stake = bidder.lot, float(bidder.stakes(1)[0])
         scores = self._score(lot, level_for(stake))
-        tested = int(scores.is_tested.sum())
+        bidder.last_level, tested = scores.level, int(scores.is_tested.sum())
         bidder.advance(len(lot), tested, stake * tested)
         while not self.path.obstacle():
             waiting = iter(scores.order.tolist())
@@ -151,6 +163,7 @@ class Market:
 
     def _accept(self, bidder: Bidder, verdict: Verdict, stake: float) -> None:
         """A test that rejects costs nothing, and earns α."""
+        self._write_ledgers()
         term = verdict.term
         dowry = FOUNDING_SHARE * self._alpha * (len(term) < self._max_degree)
         bidder.earn(stake + self._alpha - dowry)

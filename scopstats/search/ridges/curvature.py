@@ -1,7 +1,6 @@
 """Whether a linear model has left clear curvature in its residuals."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -37,14 +36,9 @@ def curvature_check(path: Path) -> Callable[[], str]:
     atoms = np.unique(atoms[base.width[atoms] == 1])
     outcome, marks = fit.outcome, np.zeros((1, fit.n_rows), dtype=bool)
     marks[0, rows] = True
-    arrays = {
-        name: getattr(outcome, name)[rows].copy() for name in ("y", "weights", "offset")
-    }
-    if outcome.clusters is not None:
-        arrays["clusters"] = np.unique(outcome.clusters[rows], return_inverse=True)[1]
     return partial(
         _bend,
-        replace(outcome, **arrays),
+        outcome.subset(rows),
         fit.span.basis[1:, rows] / outcome.root_weights[rows],
         base.store.total(partial(marked_rows, base.start[atoms]), marks, np.hstack),
         [base.atoms[atom] for atom in atoms.tolist()],

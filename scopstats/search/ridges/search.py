@@ -190,18 +190,34 @@ class RidgeSearch:
             else "new ridge"
         )
 
+    def hearing(self, term: Term) -> Verdict | None:
+        """The verdict on the best move that brings in, or back, any variable."""
+        return self._best_return(term)[1] if self._is_listed(term) else None
+
+    def best_move(self, term: Term) -> Trial | None:
+        return self._best_return(term)[2] if self._is_listed(term) else None
+
+    def _is_listed(self, term: Term) -> bool:
+        return term in self.variables or term in self._blocks
+
+    def _best_return(self, term: Term) -> tuple[State, Verdict, Trial | None]:
+        """The model without a variable, and the first move back that passes, or else
+        the nearest miss."""
+        state = self._without(term) if term in self.path.roles else self.state
+        best, trial = Verdict((), 0, 0.0, self._alpha, {}), None
+        for offer, verdict in self._verdicts(state, self._offers(state, term)):
+            if trial is None or _margin(verdict) < _margin(best):
+                best, trial = verdict, offer.trial
+            if verdict.passes:
+                break
+        return state, best, trial
+
     def _prune(self) -> bool:
         failures = []
         for term in self.path.selected:
-            state, best = self._without(term), None
-            for _, verdict in self._verdicts(state, self._offers(state, term)):
-                best = min(best or verdict, verdict, key=_margin)
-                if verdict.passes:
-                    break
-            else:
-                failures.append(
-                    (best or Verdict((), 0, 0.0, self._alpha, {}), term, state)
-                )
+            state, verdict, _ = self._best_return(term)
+            if not verdict.passes:
+                failures.append((verdict, term, state))
             self.path.tick()
         if not failures:
             return False

@@ -1,0 +1,108 @@
+"""All that the data say of one term against a finished model."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from scopstats.arrays import Floats, Ints
+from scopstats.formula.terms import Term, lower_order
+from scopstats.inference.catalogue import tests_that_apply
+from scopstats.inference.classical import classical, log_p_of_gain
+from scopstats.inference.tails import LOG_2, p_value
+from scopstats.inference.trial import Trial
+from scopstats.model.fit import Fit
+from scopstats.model.span import Span, block_directions
+from scopstats.search.path import Path
+
+_FEW = 3  # rows
+_NOTABLE = np.log(0.01)  # a weaker effect needs neither a rival nor a few rows
+_NAMED = 12  # candidates, beside the selected ones
+
+
+class Rival(NamedTuple):
+    term: Term
+    correlation: float  # canonical, for blocks
+
+
+def z_of(log_p: Floats) -> Floats:
+    """The normal deviate that has this two-sided p-value."""
+    return np.abs(special.ndtri_exp(np.minimum(log_p, 0) - LOG_2))
+
+
+def trials_of(path: Path, term: Term) -> list[Trial]:
+    columns = path.space.columns(term)
+    return [Trial.of_block(fit, columns) for fit in path.fits_without(term)]
+
+
+def every_test(trials: list[Trial], codes: Ints | None) -> pd.DataFrame:
+    """The largest p-value over the trials. `codes` are the levels of a factor."""
+    tests = tests_that_apply(trials[0])
+    log_p = np.array([max(test.of_one(t, codes) for t in trials) for test in tests])
+    names = pd.Index([test.name for test in tests], name="test")
+    return pd.DataFrame({"z": z_of(log_p), "p_value": p_value(log_p)}, names)
+
+
+def rival_of(path: Path, term: Term) -> Rival | None:
+    """The term of the model that takes away most of this one's evidence."""
+    columns, fit = path.space.columns(term), path.fit
+    now = classical(Trial.of_block(fit, columns))[0]
+    without = {
+        other: classical(Trial.of_block(fit.minus(other), columns))[0]
+        for other in path.roles
+        if other not in lower_order(term)
+    }
+    best = min(without, key=without.__getitem__, default=None)
+    if best is None or without[best] > min(_NOTABLE, 2 * now):
+        return None
+    constant = Span.intercept(fit.outcome.root_weights).basis
+    ours, theirs = (
+        block_directions(each * fit.outcome.root_weights, constant)
+        for each in (columns, path.space.columns(best))
+    )
+    overlap = ours @ theirs.T
+    size = np.linalg.norm(overlap, 2)
+    is_single = overlap.size == 1
+    return Rival(best, float(overlap.item() if is_single else size))
+
+
+def decisive_rows(trial: Trial) -> tuple[Ints, float]:
+    """The few rows, if any, that supply half of a notable score, and the classical
+    p-value without them."""
+    fit = trial.fit
+    shares = (trial.score[0] @ trial.directions[0]) * fit.residual
+    order = np.argsort(-shares)[: min(_FEW, fit.n_rows // 10)]
+    enough = np.flatnonzero(shares[order].cumsum() > trial.gain[0] / 2)
+    if not len(enough) or classical(trial)[0] > _NOTABLE:
+        return order[:0], np.nan
+    rows, rest = order[: enough[0] + 1], np.ones(fit.n_rows, dtype=bool)
+    rest[rows] = False
+    outcome = fit.outcome.subset(rest)
+    if np.ptp(outcome.y) == 0:
+        return rows, 1.0
+    model = (fit.span.basis / fit.outcome.root_weights)[:, rest]
+    smaller = Fit.intercept_only(outcome).plus({"model": model})
+    again = Trial.of_block(smaller, (trial.directions[0] / fit.scale)[:, rest])
+    return rows, float(p_value(classical(again)[0]))
+
+
+def every_z(path: Path) -> pd.DataFrame:
+    """Each testable candidate's classical `z` beside the rest of the model, in
+    descending order. Those worth naming have a `term`."""
+    fit, (gain, rank) = path.fit, path.gains()
+    outside = np.flatnonzero(rank > 0)
+    z = z_of(log_p_of_gain(fit, gain[outside], rank[outside]))
+    labels = np.full(len(z), "", dtype=object)
+    for place in np.argsort(-z)[:_NAMED]:
+        labels[place] = path.space.label(path.space.term(outside[place]))
+    gain, rank = np.reshape([fit.wald(term) for term in path.selected], (-1, 2)).T
+    inside = z_of(log_p_of_gain(fit, gain, np.maximum(rank, 1), in_model=True))
+    table = {
+        "z": np.append(inside, z),
+        "term": np.append(
+            np.array([*map(path.space.label, path.selected)], object), labels
+        ),
+        "selected": np.arange(len(inside) + len(z)) < len(inside),
+    }
+    return pd.DataFrame(table).sort_values("z", ascending=False)

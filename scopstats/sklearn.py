@@ -1,0 +1,251 @@
+"""Estimators for scikit-learn's pipelines and searches."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from scopstats.api.auction import auction
+from scopstats.api.scop import scop
+from scopstats.api.sliced import cop, siri
+from scopstats.api.stepwise import stepwise
+from scopstats.arrays import Floats, Mask
+from scopstats.checks import check_choice
+from scopstats.errors import ScopError, counted, listed
+from scopstats.features.frames import as_frame
+from scopstats.model.sampling import MIN_ROWS
+from scopstats.results.selection import Selection
+
+_METHODS: dict[str, Any] = {f.__name__: f for f in (scop, stepwise, auction, cop, siri)}
+
+
+class _Estimator(BaseEstimator):
+    def __init__(
+        self,
+        formula: str = ".",
+        *,
+        method: str = "scop",
+        alpha: float = 0.05,
+        max_terms: int | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.formula, self.method, self.alpha = formula, method, alpha
+        self.max_terms, self.options = max_terms, options
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        """A frame keeps its text and categories; an array's columns are x0, x1, ..."""
+        is_frame = hasattr(X, "columns")
+        checked = validate_data(
+            self,
+            X,
+            reset=reset,
+            skip_check_array=is_frame,
+            ensure_all_finite="allow-nan",
+            ensure_min_samples=MIN_ROWS if reset else 1,
+        )
+        frame: pd.DataFrame = as_frame(X) if is_frame else pd.DataFrame(checked)
+        numbered = [f"x{j}" for j in range(frame.shape[1])]
+        return frame.set_axis(getattr(self, "feature_names_in_", numbered), axis=1)
+
+    def _response(self, y: Any) -> Any:
+        if y is None:
+            raise ScopError("fit requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        return check_array(y, ensure_2d=False, dtype=None, input_name="y")
+
+    def _select(self, frame: pd.DataFrame, y: Any, **implied: Any) -> Selection:
+        check_choice("method", self.method, _METHODS)
+        check_consistent_length(frame, y)
+        if not isinstance(self.formula, str) or "~" in self.formula.partition("`")[0]:
+            raise ScopError("formula= is the right side alone, such as '.' or '.**2'.")
+        name = "y"
+        while name in frame.columns:
+            name += "_"
+        return _METHODS[self.method](
+            f"{name} ~ {self.formula}",
+            pd.concat([frame, pd.Series(y, frame.index, name=name)], axis=1),
+            alpha=self.alpha,
+            max_terms=self.max_terms,
+            **(implied | (self.options or {})),
+        )
+
+
+class ScopSelector(SelectorMixin, _Estimator):
+    """Keeps the columns that the selected terms use.
+
+    Parameters
+    ----------
+    formula : str, default "."
+        The right side of a formula. The columns of an array are x0, x1, ...
+    method : {"scop", "stepwise", "auction", "cop", "siri"}
+    alpha : float, default 0.05
+    max_terms : int, optional
+    options : dict, optional
+        Any other options of the method.
+
+    Attributes
+    ----------
+    selection_ : Selection
+
+    Examples
+    --------
+    >>> from scopstats import simulate
+    >>> data = simulate.minster(3).data
+    >>> selector = ScopSelector(options={"nonlinear": True})
+    >>> selector.fit(data.drop(columns="y"), data.y).get_feature_names_out().tolist()
+    ['x1', 'x2', 'x6', 'x7']
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Run the search."""
+        frame = self._frame(X, reset=True)
+        self.selection_ = self._select(frame, self._response(y))
+        self._support = frame.columns.isin(self.selection_.variables)
+        return self
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return self._support
+
+
+class _Predictor(_Estimator):
+    def __init__(
+        self,
+        formula: str = ".",
+        *,
+        method: str = "scop",
+        alpha: float = 0.05,
+        max_terms: int | None = None,
+        options: dict[str, Any] | None = None,
+        refit: str | None = None,
+        unseen: str = "raise",
+    ) -> None:
+        super().__init__(
+            formula, method=method, alpha=alpha, max_terms=max_terms, options=options
+        )
+        self.refit, self.unseen = refit, unseen
+
+    def _fit(self, frame: pd.DataFrame, y: Any, family: str) -> Self:
+        check_choice("unseen", self.unseen, ("raise", "mean"))
+        self.selection_ = fit = self._select(frame, y, family=family)
+        self.model_ = fit if self.refit is None else fit.refit(self.refit)
+        self._mean = float(np.mean(y))
+        return self
+
+    def _predict_mean(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        frame = self._frame(X, reset=False)
+        mean = self.model_.predict(frame, unseen="nan")
+        if self.unseen == "raise" and mean.hasnans:
+            raise ScopError(
+                f"{counted(int(mean.isna().sum()), 'row')} cannot be predicted: each "
+                "has a level, or lacks a value, as no training row did. Recode or fill "
+                f"them in {listed(self.selection_.variables)}, or set unseen='mean'."
+            )
+        return mean.fillna(self._mean).to_numpy()
+
+
+class ScopRegressor(RegressorMixin, _Predictor):
+    """Selects terms, and predicts from them.
+
+    Parameters
+    ----------
+    formula, method, alpha, max_terms, options
+        As for `ScopSelector`. Counts need ``options={"family": "poisson"}``.
+    refit : {None, "ols", "glm", "gam", "index"}
+        The model that predicts; by default the selection's own.
+    unseen : {"raise", "mean"}
+        For a row with a level or a gap that training lacked: an error, or the mean
+        response. Cross-validation on rare levels needs "mean".
+
+    Attributes
+    ----------
+    selection_ : Selection
+    model_ : Selection or Refit
+
+    Examples
+    --------
+    >>> from scopstats import load_dataset
+    >>> X = load_dataset("concrete")
+    >>> y = X.pop("compressive_strength")
+    >>> ScopRegressor(refit="gam").fit(X, y).score(X, y) > 0.85
+    True
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Run the search, and the refit if there is one."""
+        frame, y = self._frame(X, reset=True), self._response(y)
+        return self._fit(frame, y.astype(float), "gaussian")
+
+    def predict(self, X: Any) -> Floats:
+        """The predicted means."""
+        return self._predict_mean(X)
+
+
+class ScopClassifier(ClassifierMixin, _Predictor):
+    """Selects terms for a logistic model of two classes, and predicts from them.
+
+    Parameters
+    ----------
+    formula, method, alpha, max_terms, options, refit, unseen
+        As for `ScopRegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The second is the event.
+    selection_ : Selection
+    model_ : Selection or Refit
+
+    Examples
+    --------
+    >>> from scopstats import load_dataset
+    >>> X = load_dataset("credit")
+    >>> y = X.pop("Status")
+    >>> ScopClassifier().fit(X, y).predict(X.head(3)).tolist()
+    ['good', 'good', 'bad']
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Run the search, and the refit if there is one."""
+        frame, y = self._frame(X, reset=True), self._response(y)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise ScopError(
+                "Only binary classification is supported, but y has "
+                f"{len(self.classes_)} class(es). For more, use OneVsRestClassifier."
+            )
+        if "event" in (self.options or {}):
+            raise ScopError("The event is always classes_[1]. Remove event=.")
+        return self._fit(frame, codes, "binomial")
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        risk = np.clip(self._predict_mean(X), 0, 1)  # least squares can leave [0, 1]
+        return np.column_stack([1 - risk, risk])
+
+    def predict(self, X: Any) -> Any:
+        """The more probable class."""
+        place = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[place]

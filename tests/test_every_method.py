@@ -1,0 +1,110 @@
+"""Every method of `Selection`, on every kind of result: it works, or says why not."""
+
+import pickle
+from functools import partial
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from scopstats import ScopError, Selection, auction, compare, cop, scop, siri, stepwise
+
+FUNCTIONS = {
+    "scop": partial(scop, "y ~ .**2"),
+    "minster": partial(scop, "y ~ .", rule="fixed", permute="response", alpha=0.01),
+    "nonlinear": partial(scop, "y ~ .", nonlinear=True),
+    "stepwise": partial(stepwise, "y ~ .**2"),
+    "bic": partial(stepwise, "y ~ .", rule="bic", direction="backward"),
+    "held out": partial(stepwise, "y ~ .", holdout=0.4),
+    "auction": partial(auction, "y ~ .**2"),
+    "cop": partial(cop, "y ~ ."),
+    "siri": partial(siri, "y ~ ."),
+}
+FAMILIES = {
+    "gaussian": ("gaussian", lambda eta, rng: rng.normal(eta)),
+    "binomial": (
+        "binomial",
+        lambda eta, rng: np.where(rng.logistic(eta) > 0, "y", "n"),
+    ),
+    "linear 0/1": ("gaussian", lambda eta, rng: rng.logistic(eta) > 0),
+    "poisson": ("poisson", lambda eta, rng: rng.poisson(np.exp(eta / 2))),
+}
+VALUES = [
+    *("selected", "terms", "variables", "formula", "n_candidates", "nobs", "rsquared"),
+    *("params", "table", "steps", "skipped", "experts", "theta", "ridges"),
+]
+METHODS = ["summary", "predict", "design", "refit", "explain", "stability", "plot"]
+PLOTS = [
+    *("path", "coefficients", "residuals", "index", "halfnormal", "wealth", "lift"),
+    "calibration",
+]
+
+
+def test_nothing_public_is_left_out():
+    assert {name for name in dir(Selection) if name[0] != "_"} == {*VALUES, *METHODS}
+
+
+def refusals(function, family, fit):
+    """The plots that cannot apply, and a word of the reason."""
+    reasons = {} if function == "auction" else {"wealth": "Only an auction"}
+    if family in ("gaussian", "poisson"):
+        reasons |= dict.fromkeys(["lift", "calibration"], "binary response")
+    if function in ("nonlinear", "cop", "siri"):
+        reasons["halfnormal"] = "linear score"
+    if len(fit.ridges) and set(fit.terms) == set(fit.ridges.term):
+        reasons["coefficients"] = "curves, not coefficients"
+    return reasons
+
+
+@pytest.mark.parametrize("strength", [0, 1], ids=["empty", "signal"])
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_every_method(df, function, family, strength):
+    name, draw = FAMILIES[family]
+    eta = strength * (1.5 * df.a + 1.5 * (df.g == "q"))
+    df["y"] = draw(eta, np.random.default_rng(4))
+    df.loc[:9, "b"] = np.nan
+    fit = FUNCTIONS[function](df, family=name)
+    assert "a" in fit.terms if strength else fit.terms == []
+
+    for value in VALUES:
+        assert getattr(fit, value) is not None
+    assert fit.summary().as_html() and fit.summary().as_latex()
+    assert str(pickle.loads(pickle.dumps(fit))) == str(fit)
+    assert list(fit.design(df)) == list(fit.params.index)
+    assert np.isfinite(fit.predict(df)).all()
+    for term in ("a", "g", "is_missing(b)"):
+        why = fit.explain(term)
+        assert (why.status == "selected") == (term in fit.selected)
+        assert why.threshold > 0 and why.tests.p_value.between(0, 1).all()
+        assert why.verdict[:30] in str(why)
+    stability = fit.stability(2)
+    assert stability.terms.between(0, 1).all() and str(stability)
+    assert stability.plot("variables").get_xlabel()
+
+    reasons, (_, ax) = refusals(function, family, fit), plt.subplots()
+    for kind in PLOTS:
+        if kind in reasons:
+            with pytest.raises(ScopError, match=reasons[kind]):
+                fit.plot(kind, ax)
+        elif kind == "index" and len(fit.ridges):
+            assert np.size(fit.plot(kind)) == fit.ridges.ridge.max()
+        else:
+            assert fit.plot(kind, ax) is ax
+
+    refits = {kind: fit.refit(kind) for kind in ("ols", "glm", "gam", "index")}
+    for kind, refit in refits.items():
+        assert isinstance(refit.table, pd.DataFrame) and refit.result is not None
+        assert str(refit) and np.size(refit.plot())
+        if "calibration" in str(refit):
+            with pytest.raises(ScopError, match="no intervals"):
+                refit.predict(df, "confidence")
+        else:
+            band = refit.predict(df, "confidence")
+            assert ((band.lower < band.fit) & (band.fit < band.upper)).all(), kind
+            assert_allclose(band.fit, refit.predict(df))
+    table = compare({"selection": fit, **refits}, df)
+    assert np.isfinite(table.test_mse).all()
+    assert all(table.note[name] for name in table.index[table.aic.isna()])
