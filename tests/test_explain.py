@@ -78,6 +78,8 @@ def test_the_stand_in_is_named(df):
     why = fit.explain("proxy")
     assert why.rival == "a"
     assert why.correlation == pytest.approx(df.a.corr(df.proxy))
+    alone = smf.ols("y ~ proxy", df).fit().pvalues["proxy"]
+    assert np.log(why.p_without_rival) == pytest.approx(np.log(alone))
     assert fit.explain("c").rival is None
 
 

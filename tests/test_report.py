@@ -88,6 +88,7 @@ def test_the_latex_compiles(df, tmp_path):
 def test_a_search_loads_no_slow_library():
     script = (
         "import sys, scopstats as s; s.scop('y ~ .', s.load_dataset('cement')).params;"
-        "print(*{'statsmodels', 'pygam', 'matplotlib', 'tqdm', 'dask'} & set(sys.modules))"
+        "slow = {'statsmodels', 'pygam', 'matplotlib', 'tqdm', 'dask', 'sklearn'};"
+        "print(*slow & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""

@@ -33,9 +33,10 @@ def explain(text: str, problem: Problem, finding: Finding) -> Explanation:
     facts: dict[str, Any] = {
         "p_value": float(p_value(verdict.log_p)) if verdict else np.nan,
         "threshold": verdict.threshold if verdict else np.nan,
-        "rival": rival and path.space.label(rival.term),
-        "correlation": rival.correlation if rival else np.nan,
     }
+    if rival:
+        facts["rival"] = path.space.label(rival.term)
+        facts["correlation"], facts["p_without_rival"] = rival[1:]
     if not role and all(trial.is_aliased[0] for trial in trials):
         columns = path.space.columns(term)[None]
         reason = alias_reasons(path, columns)[0] or "alias of the model's terms"

@@ -29,9 +29,9 @@ class Explanation(Summarised):
     tests : DataFrame
         The `p_value` of each test that applies, and the normal deviate `z` for it.
     rival : str or None
-        The term of the model that took its place.
-    correlation : float
-        With the rival.
+        The term of the model that took its place, by explaining the same variation.
+    correlation, p_without_rival : float
+        Its correlation with the rival, and its classical p-value were that to leave.
     rows : list
         The labels of up to three rows that supply half of its score, if any do.
     p_without_rows : float
@@ -48,6 +48,7 @@ class Explanation(Summarised):
     )
     rival: str | None = None
     correlation: float = math.nan
+    p_without_rival: float = math.nan
     rows: Sequence[Hashable] = ()
     p_without_rows: float = math.nan
 
@@ -58,8 +59,11 @@ class Explanation(Summarised):
             text = f"p = {p_text(self.p_value)} against {p_text(self.threshold)}"
             facts.append(("Search", text.replace("= <", "<")))
         if self.rival:
-            text = f"{self.rival} took its place; their correlation is "
-            facts.append(("Rival", f"{text}{self.correlation:.2f}."))
+            text = (
+                f"{self.rival}, with which its correlation is {self.correlation:.2f}. "
+                f"In its place the classical p-value is {p_text(self.p_without_rival)}."
+            )
+            facts.append(("Rival", text))
         blocks: list[Block] = [Title(f"{self.term}: {self.status}"), Facts(facts)]
         if len(self.tests):
             rows = [

@@ -24,6 +24,7 @@ _NAMED = 12  # candidates, beside the selected ones
 class Rival(NamedTuple):
     term: Term
     correlation: float  # canonical, for blocks
+    p_without: float  # the classical p-value of the other term, without this one
 
 
 def z_of(log_p: Floats) -> Floats:
@@ -63,8 +64,8 @@ def rival_of(path: Path, term: Term) -> Rival | None:
     )
     overlap = ours @ theirs.T
     size = np.linalg.norm(overlap, 2)
-    is_single = overlap.size == 1
-    return Rival(best, float(overlap.item() if is_single else size))
+    correlation = overlap.item() if overlap.size == 1 else size
+    return Rival(best, float(correlation), float(p_value(without[best])))
 
 
 def decisive_rows(trial: Trial) -> tuple[Ints, float]:

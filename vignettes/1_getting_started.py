@@ -1,0 +1,76 @@
+# %% [markdown]
+# # What makes concrete strong?
+#
+# Yeh measured the strength of 1,030 concrete samples, made from seven ingredients
+# and cured for different times. Eight variables, their squares and their products
+# are 44 candidate terms. Which of them matter?
+#
+# We put a fifth of the rows aside, and hand the rest to `scop`.
+
+# %%
+import matplotlib.pyplot as plt
+
+from scopstats import compare, load_dataset, scop, stepwise
+
+concrete = load_dataset("concrete")
+train = concrete.sample(frac=0.8, random_state=0)
+test = concrete.drop(train.index)
+
+formula = "compressive_strength ~ .**2"
+fit = scop(formula, data=train)
+print(fit)
+
+# %% [markdown]
+# ## Reading the report
+#
+# The first table is the search. A term enters only if it beats a threshold that
+# allows for all 44 candidates, so on pure noise nothing would enter in at least 19
+# runs of 20. Here eleven terms do, and the line below names the nearest miss.
+#
+# The second table is the model. Its standard errors are sandwiches, which stay right
+# when the error variance is not constant. The last column bounds the p-value without
+# assuming normal errors, and is as a rule more cautious.
+#
+# To ask about any one term, in the model or out, use `explain`.
+
+# %%
+print(fit.explain("coarse_aggregate"))
+
+# %% [markdown]
+# ## Following the curves
+#
+# The report warns of curvature in age that a square does not capture. A GAM on the
+# same terms gives each variable a smooth curve, and each product a smooth surface.
+
+# %%
+gam = fit.refit("gam")
+gam.plot()
+plt.show()
+
+# %% [markdown]
+# Concrete gains most of its strength in the first month or two, which no parabola
+# can follow. The band is wide beyond 100 days, where there are few samples.
+#
+# ## Against classical stepwise regression
+#
+# Minster closes her talk by comparing SCOP with the textbook method: add any term
+# whose F test has p < 0.05. We do the same on the rows that we put aside.
+
+# %%
+classical = stepwise(formula, train, rule="fixed", test="classical")
+models = {
+    "SCOP": fit,
+    "classical": classical,
+    "SCOP, GAM": gam,
+    "classical, GAM": classical.refit("gam"),
+}
+table = compare(models, test)
+print(table.round(2))
+
+# %% [markdown]
+# As linear models the two predict equally well, though SCOP needs 11 terms and the
+# classical search 19. A GAM cuts SCOP's test error by almost a third. On the longer
+# list it does better still: with this much signal and so few candidates, a lax rule
+# is right more often than wrong. What SCOP offers is that each of its terms can be
+# defended. The [next vignette](2_stock_market.md) shows what the lax rule does when
+# there is nothing to find.
