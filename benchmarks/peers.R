@@ -13,4 +13,4 @@ run <- if (arguments[1] == "step") {
   function() glmnet::glmnet(as.matrix(data[x]), data$y)
 }
 invisible(run())
-cat(median(replicate(5, system.time(run())[["elapsed"]])))
+cat(median(replicate(3, system.time(run())[["elapsed"]])))

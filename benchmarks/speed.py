@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import abess
@@ -34,51 +35,44 @@ def in_r(peer, data):
         return float(subprocess.check_output(command))
 
 
-def peer_times(name, problem, repeats):
-    y = problem.data.y.to_numpy()
-
-    def by_abess(matrix):
-        return abess.LinearRegression(support_size=range(21)).fit(matrix, y)
-
+def peers(name, problem):
+    """For each peer, a function that times it."""
+    y, x = problem.data.y.to_numpy(), list(problem.data.columns[:-1])
+    best_subset = abess.LinearRegression(support_size=range(21))
     if name == "small":
-        x = list(problem.data.columns[:-1])
         formula = f"0 + ({'+'.join(x)})**2 + " + "+".join(f"I({v}**2)" for v in x)
-        yield (
-            "patsy and abess",
-            seconds(
-                lambda: by_abess(np.asarray(patsy.dmatrix(formula, problem.data))),
-                repeats,
-            ),
-        )
+        matrix = partial(patsy.dmatrix, formula, problem.data)
+        yield "patsy and abess", timer(lambda: best_subset.fit(np.asarray(matrix()), y))
     else:
-        yield "abess", seconds(lambda: by_abess(problem.matrix()), repeats)
+        yield "abess", timer(lambda: best_subset.fit(problem.matrix(), y))
     if name in ("pairs", "tall"):
         omp = OrthogonalMatchingPursuit(n_nonzero_coefs=10)
-        yield (
-            "OMP, told the size",
-            seconds(lambda: omp.fit(problem.matrix(), y), repeats),
-        )
+        yield "OMP, told the size", timer(lambda: omp.fit(problem.matrix(), y))
     elif shutil.which("Rscript"):
         peer = "step" if name == "small" else "glmnet"
-        yield f"R's {peer}", in_r(peer, problem.data)
+        yield f"R's {peer}", partial(in_r, peer, problem.data)
+
+
+def timer(call, repeats=1):
+    return partial(seconds, call, repeats)
 
 
 def compare(name, size):
+    """The contestants take turns, so that a slow spell of the machine hits them all."""
     problem = workload(*size)
-    fit = stepwise(problem.formula, problem.data)
-    repeats = 3 if name == "tall" else 15
-    ours, by_scop = (
-        seconds(lambda: select(problem.formula, problem.data).selected, repeats)  # noqa: B023
-        for select in (stepwise, scop)
-    )
-    peers = peer_times(name, problem, 1 if name == "tall" else 5)
+    call, others = (problem.formula, problem.data), dict(peers(name, problem))
+    fit, rounds = stepwise(*call), 2 if name == "tall" else 7
+    timers = [timer(partial(select, *call), rounds) for select in (stepwise, scop)]
+    times = [[each() for each in (*timers, *others.values())] for _ in range(rounds)]
+    ours, by_scop, *theirs = np.median(times, axis=0)
+    results = zip(others, theirs, strict=True)
     row(
         name,
         f"{size[0]:,} × {fit.n_candidates:,}",
         f"{len(problem.truth & set(fit.terms))} of 10",
         f"{1000 * ours:.1f}",
         f"{1000 * by_scop:.1f}",
-        *(f"{peer}: {1000 * time:,.0f} ({time / ours:.1f}×)" for peer, time in peers),
+        *(f"{peer}: {1000 * time:,.0f} ({time / ours:.1f}×)" for peer, time in results),
     )
 
 

@@ -235,3 +235,19 @@ def test_factors_past_the_limit_are_skipped_by_name(rng):
         ["zip", "more than 1,000 levels"],
         ["g:h", "more than 1,000 columns"],
     ]
+
+
+@pytest.mark.parametrize("form", ["%d %B %Y", "%b %d, %Y", "%d-%b-%y", "%d%b%Y"])
+def test_dates_with_month_names_are_not_taken_for_identifiers(df, form):
+    df["day"] = pd.date_range("2020-01-01", periods=200).strftime(form)
+    with pytest.raises(ScopError, match="'day' holds dates as text"):
+        stepwise("y ~ .", df)
+
+
+def test_two_unicode_forms_of_one_level(df):
+    composed, decomposed = "caf\u00e9", "cafe\u0301"
+    fit = stepwise("y ~ a", df.replace({"g": {"p": composed}}), keep="g")
+    predictions = [fit.predict(df.assign(g=form)) for form in (composed, decomposed)]
+    assert predictions[0].equals(predictions[1])
+    with pytest.raises(ScopError, match="Unicode form"):
+        stepwise("y ~ .", df.replace({"g": {"p": composed, "q": decomposed}}))

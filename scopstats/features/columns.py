@@ -1,6 +1,7 @@
 """One column as it comes, to numbers or to a factor."""
 
 import re
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,8 +22,10 @@ _MISSING_MARKER = re.compile(
     r"#?n/?a|n\.a\.|<na>|nan|null|none|missing|#\S+[!?]|[-–—.?]+"
 )
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _OTHER_DATE = re.compile(
-    r"(\d\d?([-/.])\d\d?\2\d{2,4}|\d{4}/\d\d?/\d\d?)( \d\d?:\d\d.*)?"
+    r"(\d\d?([-/.])\d\d?\2\d{2,4}|\d{4}/\d\d?/\d\d?"
+    rf"|(\d\d?[- ]?{_MONTH}|{_MONTH} \d\d?),?[- ]?\d{{2,4}})( \d\d?:\d\d.*)?"
 )
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
@@ -151,7 +154,7 @@ def _loosely(value: Any) -> Any:
     try:
         return float(value)
     except (TypeError, ValueError):
-        return str(value).strip()
+        return unicodedata.normalize("NFKC", str(value)).strip()
 
 
 def check_finite(values: Floats, name: object, allowed: Mask | bool = False) -> None:
@@ -192,17 +195,21 @@ def _refuse_damaged_numbers(name: object, values: list[Any]) -> None:
 def refuse_lookalikes(name: object, values: list[Any]) -> None:
     if message := _lookalike_levels(name, values):
         raise ScopError(
-            f"{message} Make them equal with .str.strip().str.lower(), or declare "
-            "that they differ with .astype('category')."
+            f"{message} Make them equal with .str.normalize('NFKC').str.strip()"
+            ".str.lower(), or declare that they differ with .astype('category')."
         )
 
 
 def _lookalike_levels(name: object, values: list[Any]) -> str:
     spellings = defaultdict(list)
     for value in values:
-        spellings[str(value).strip().casefold()].append(value)
+        spellings[unicodedata.normalize("NFKC", str(value)).strip().casefold()].append(
+            value
+        )
     twins = [group for group in spellings.values() if len(group) > 1]
     if not twins:
         return ""
     named = listed(" and ".join(map(repr, group)) for group in twins)
-    return f"{name} has levels that differ only by case or spaces: {named}."
+    return (
+        f"{name} has levels that differ only by case, spaces or Unicode form: {named}."
+    )
