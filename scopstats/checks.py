@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
+from reprlib import repr as brief
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not among an option's choices."""
     if not isinstance(value, str) or value not in choices:
         valid = ", ".join(map(repr, choices))
-        raise ScopError(f"{option}={value!r} is not known. Choose from {valid}.")
+        raise ScopError(f"{option}={brief(value)} is not known. Choose from {valid}.")
 
 
 def check_level(name: str, value: Any) -> None:
@@ -22,12 +23,16 @@ def check_level(name: str, value: Any) -> None:
         or not isinstance(value, Real)
         or not 1e-200 < float(value) <= 1
     ):
-        raise ScopError(f"{name}={value!r} must be a number above 0 and at most 1.")
+        raise ScopError(
+            f"{name}={brief(value)} must be a number above 0 and at most 1."
+        )
 
 
 def check_share(name: str, value: Any) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise ScopError(f"{name}={value!r} must be a share between 0 and 1, like 0.3.")
+        raise ScopError(
+            f"{name}={brief(value)} must be a share between 0 and 1, like 0.3."
+        )
 
 
 def check_seed(value: Any) -> None:
@@ -37,19 +42,19 @@ def check_seed(value: Any) -> None:
 
 def check_progress(value: Any) -> None:
     if value != "auto" and not isinstance(value, bool):
-        raise ScopError(f"progress={value!r} must be True, False or 'auto'.")
+        raise ScopError(f"progress={brief(value)} must be True, False or 'auto'.")
 
 
 def check_count(name: str, value: Any, least: int, or_else: str = "") -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ScopError(
-            f"{name}={value!r} must be a whole number from {least} up{or_else}."
+            f"{name}={brief(value)} must be a whole number from {least} up{or_else}."
         )
 
 
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
-        raise ScopError(f"{name}={value!r} must be True or False.")
+        raise ScopError(f"{name}={brief(value)} must be True or False.")
 
 
 def refuse_idle(reason: str, **is_set: bool) -> None:

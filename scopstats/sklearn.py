@@ -23,6 +23,7 @@ from scopstats.arrays import Floats, Mask
 from scopstats.checks import check_choice
 from scopstats.errors import ScopError, counted, listed
 from scopstats.features.frames import as_frame
+from scopstats.formula.atoms import Column
 from scopstats.model.sampling import MIN_ROWS
 from scopstats.results.selection import Selection
 
@@ -50,6 +51,8 @@ class _Estimator(BaseEstimator):
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """A frame keeps its text and categories; an array's columns are x0, x1, ..."""
         is_frame = hasattr(X, "columns")
+        if is_frame and not isinstance(as_frame(X), pd.DataFrame):
+            raise ScopError("The estimators need X in memory. Pass X.compute().")
         checked = validate_data(
             self,
             X,
@@ -65,6 +68,8 @@ class _Estimator(BaseEstimator):
     def _response(self, y: Any) -> Any:
         if y is None:
             raise ScopError("fit requires y to be passed, but the target y is None.")
+        name = getattr(y, "name", None)
+        self._response_name = name if isinstance(name, str) else "y"
         y = column_or_1d(y, warn=True)
         return check_array(y, ensure_2d=False, dtype=None, input_name="y")
 
@@ -73,11 +78,15 @@ class _Estimator(BaseEstimator):
         check_consistent_length(frame, y)
         if not isinstance(self.formula, str) or "~" in self.formula.partition("`")[0]:
             raise ScopError("formula= is the right side alone, such as '.' or '.**2'.")
-        name = "y"
+        for option in {"alpha", "max_terms"} & set(self.options or {}):
+            raise ScopError(
+                f"{option}= is the estimator's own. Take it out of options=."
+            )
+        name = self._response_name
         while name in frame.columns:
             name += "_"
         return _METHODS[self.method](
-            f"{name} ~ {self.formula}",
+            f"{Column(name).label} ~ {self.formula}",
             pd.concat([frame, pd.Series(y, frame.index, name=name)], axis=1),
             alpha=self.alpha,
             max_terms=self.max_terms,
@@ -87,6 +96,8 @@ class _Estimator(BaseEstimator):
 
 class ScopSelector(SelectorMixin, _Estimator):
     """Keeps the columns that the selected terms use.
+
+    y has two classes, or is a quantity: the codes of three classes count as numbers.
 
     Parameters
     ----------
@@ -117,6 +128,11 @@ class ScopSelector(SelectorMixin, _Estimator):
         self.selection_ = self._select(frame, self._response(y))
         self._support = frame.columns.isin(self.selection_.variables)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns."""
+        # scikit-learn keeps the dtypes of pandas frames only.
+        return super().transform(as_frame(X) if hasattr(X, "columns") else X)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -152,10 +168,13 @@ class _Predictor(_Estimator):
         frame = self._frame(X, reset=False)
         mean = self.model_.predict(frame, unseen="nan")
         if self.unseen == "raise" and mean.hasnans:
+            row = frame[mean.isna().to_numpy()][:1]
+            design = self.selection_.design(row, unseen="nan")
+            blank = design.columns[design.isna().any()]
             raise ScopError(
-                f"{counted(int(mean.isna().sum()), 'row')} cannot be predicted: each "
-                "has a level, or lacks a value, as no training row did. Recode or fill "
-                f"them in {listed(self.selection_.variables)}, or set unseen='mean'."
+                f"{counted(int(mean.isna().sum()), 'row')} cannot be predicted. The "
+                f"first has a new level or a gap in {listed(blank, 2)}. "
+                "Recode or fill it, or set unseen='mean'."
             )
         return mean.fillna(self._mean).to_numpy()
 

@@ -79,3 +79,22 @@ def test_refusals(df):
         compare({"ols": fit.refit("ols").result})
     with pytest.raises(ScopError, match="no column 'y'"):
         compare({"fit": fit}, df[["a"]])
+
+
+def test_test_rows_are_coded_as_the_training_rows_were(df):
+    test = df[df.a > 1]
+    fit = stepwise("scale(y) ~ a", df)
+    errors = (test.y - df.y.mean()) / df.y.std(ddof=0) - fit.predict(test)
+    assert compare({"m": fit}, test).test_mse["m"] == pytest.approx((errors**2).mean())
+    df["y"] = np.where(df.y > 0, "yes", "no")
+    fit, few = stepwise("y ~ a", df, event="no"), df[df.y == "yes"][:2]
+    table = compare({"m": fit}, few)
+    assert table.test_mse["m"] == pytest.approx((fit.predict(few) ** 2).mean())
+    assert np.isnan(table.test_auc["m"])
+
+
+def test_test_rows_are_weighted_alike_for_all_models(df):
+    df["w"] = df.b**2
+    models = {"plain": stepwise("y ~ a", df), "w": stepwise("y ~ a", df, weights="w")}
+    expected = [((df.y - m.predict(df)) ** 2).mean() for m in models.values()]
+    assert list(compare(models, df).test_mse) == pytest.approx(expected)

@@ -127,6 +127,17 @@ def test_refits_and_prediction(data, remote):
     assert_series_equal(fit.predict(remote), fit.predict(data))
 
 
+@pytest.mark.parametrize("kind", [float, "category"])
+def test_rows_that_change_order_are_refused(data, kind):
+    frame = dd.from_pandas((data[["a", "y"]] > 0).astype(int).astype(kind), 3)
+    unstable = frame.map_partitions(
+        lambda part: part.sample(frac=1).reset_index(drop=True), meta=frame.head(0)
+    )
+    with pytest.raises(ScopError, match="change order.*persist"):
+        stepwise("y ~ a", unstable)
+    assert stepwise("y ~ a", unstable.persist()).selected == ["a"]
+
+
 def test_refusals(remote):
     with pytest.raises(ScopError, match="needs the data in memory"):
         scop("y ~ a", remote, nonlinear=True)

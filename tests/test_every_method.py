@@ -33,7 +33,7 @@ FAMILIES = {
 }
 VALUES = [
     *("selected", "terms", "variables", "formula", "n_candidates", "nobs", "rsquared"),
-    *("params", "table", "steps", "skipped", "experts", "theta", "ridges"),
+    *("params", "table", "steps", "skipped", "experts", "theta", "ridges", "held_out"),
 ]
 METHODS = ["summary", "predict", "design", "refit", "explain", "stability", "plot"]
 PLOTS = [

@@ -142,3 +142,26 @@ def test_refusals(df):
     fit = auction("y ~ b", df, experts=Expert(lambda model: once))
     with pytest.raises(ScopError, match="cannot be repeated"):
         fit.explain("b")
+
+
+def test_a_parent_with_merit_of_its_own(df):
+    fit = stepwise("y ~ .**2", df.assign(y=df.y + 6 * (df.a - df.a.mean()) * df.b))
+    assert "would also pass" in fit.explain("a").verdict
+    assert "would not pass" in fit.explain("b").verdict
+
+
+def test_what_was_and_was_not_offered(df):
+    fit = auction("y ~ a", df, experts=Expert("c"))
+    statuses = [fit.explain(term).status for term in ("c", "I(a**2)", "b")]
+    assert statuses == ["rejected", "rejected", "not a candidate"]
+    assert scop("y ~ c", df, nonlinear=True).explain("a").status == "not a candidate"
+
+
+def test_asking_twice_with_a_new_function(df):
+    fit = scop("y ~ .", df, rule="fixed")
+    assert fit.explain("b").p_value == fit.explain("b").p_value
+
+    def triple(x):
+        return 3 * x
+
+    assert fit.explain("triple(a)").status == "aliased"

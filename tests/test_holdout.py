@@ -6,16 +6,12 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
-from scopstats import Expert, ScopError, ScopWarning, auction, scop, simulate, stepwise
-
-
-def held_rows(fit):
-    return fit.refit("ols").result.fittedvalues.index
+from scopstats import Expert, ScopError, auction, scop, simulate, stepwise
 
 
 def test_the_search_and_the_estimates_use_different_rows(df):
     fit = stepwise("y ~ .", df, holdout=0.3)
-    held = held_rows(fit)
+    held = fit.held_out
     assert fit.nobs == len(held) == 60
     assert "140 searched, 60 held out" in str(fit)
     assert "valid after selection" in str(fit.refit("gam"))
@@ -27,7 +23,7 @@ def test_the_search_and_the_estimates_use_different_rows(df):
 
 def test_the_seed_sets_the_split(df):
     first, again, other = (
-        list(held_rows(scop("y ~ .", df, holdout=0.5, seed=seed))) for seed in (1, 1, 2)
+        list(scop("y ~ .", df, holdout=0.5, seed=seed).held_out) for seed in (1, 1, 2)
     )
     assert first == again != other
 
@@ -47,28 +43,30 @@ def test_the_split_respects_events_and_clusters(df, seed):
     df["site"], df["rare"] = np.arange(200) // 5, np.arange(200) % 25 == 0
     for options in ({}, {"cluster": "site"}):
         fit = stepwise("rare ~ a", df, holdout=0.25, seed=seed, **options)
-        held = df.loc[held_rows(fit)]
+        held = df.loc[fit.held_out]
         assert (len(held), held.rare.sum()) == (50, 2)
     assert set(held.site.value_counts()) == {5}
 
 
 def test_levels_and_gaps_that_the_held_out_rows_lack(df):
-    searched = df.index.difference(held_rows(stepwise("y ~ a", df, holdout=0.5)))
-    df.loc[searched[:3], "g"], df.loc[searched[3], "a"] = "pq", np.nan
+    searched = df.index.difference(stepwise("y ~ a", df, holdout=0.5).held_out)
+    df.loc[searched[:3], "g"], df.loc[searched[3], "a"] = "first", np.nan
     df["y"] += 3 * (df.g == "r")
-    fit = stepwise("y ~ a", df, keep="g", holdout=0.5)
-    assert "Left out" in str(fit)
+    df["rare"] = np.where(df.g == "first", "yes", "no")
+    fit = stepwise("y ~ a", df, keep="g + rare", holdout=0.5)
+    assert "Reference levels: g[p]" in str(fit)
+    assert "No held-out row has g[first], rare[yes]" in str(fit)
+    assert fit.params["g[T.r]"] == pytest.approx(3, abs=0.6)
     for model in (fit, fit.refit("gam")):
-        with pytest.warns(ScopWarning, match="in 3 rows"):
-            errors = model.predict(df) - df.y
-        assert errors.notna().all()
-        assert errors[df.g != "pq"].groupby(df.g).mean().abs().max() < 0.5
+        with pytest.raises(ScopError, match="never saw, in 3 rows"):
+            model.predict(df)
+        assert model.predict(df, unseen="nan").isna().equals(df.g == "first")
 
 
 def test_a_nonlinear_model_keeps_the_directions_of_its_search():
     data = simulate.minster(3, n=800).data
     fit = scop("y ~ .", data, nonlinear=True, holdout=0.4)
-    alone = scop("y ~ .", data.drop(held_rows(fit)), nonlinear=True)
+    alone = scop("y ~ .", data.drop(fit.held_out), nonlinear=True)
     assert_allclose(fit.theta / fit.theta["x1"], alone.theta / alone.theta["x1"])
     assert fit.rsquared > 0.7
 

@@ -151,3 +151,12 @@ def test_the_linear_report_points_to_curvature(df, select):
     fit = select("y ~ .", df)
     assert "clear curvature in b" in str(pickle.loads(pickle.dumps(fit)))
     assert "nonlinear=True" not in str(select("y ~ .**2", df))
+
+
+def test_being_missing_is_not_a_spike_at_the_mean(rng):
+    x = rng.choice([0, 1, 2, 3, np.nan], 600)
+    data = pd.DataFrame({"x": x, "y": rng.normal(np.nan_to_num(x, nan=4.5), 0.3)})
+    fit = nonlinear(data)
+    assert set(fit.selected) == {"x", "is_missing(x)"}
+    predicted = fit.predict({"x": [1, np.nanmean(x), 2, np.nan]})
+    assert_allclose(predicted, [1, 1.5, 2, 4.5], atol=0.15)

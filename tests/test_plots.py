@@ -108,3 +108,16 @@ def test_users_text_is_not_mathematics(df):
     for ax in [*axes, fit.refit("gam").plot(), fit.stability(2).plot()]:
         ax.figure.canvas.draw()
     assert row_labels(axes[1]) == ["`" + name.replace("$", r"\$") + "`"]
+
+
+def test_the_effects_of_missing_values(df):
+    df.loc[:39, "a"] = df.loc[30:69, "b"] = np.nan
+    df["y"] += 4 * df.a.isna() - 5 * df.b.isna()
+    gam = stepwise("y ~ a + b", df).refit("gam")
+    assert line(gam.plot("a"), "missing")[1] == pytest.approx([4], abs=1)
+    ax = gam.plot("b")
+    assert [label.get_text() for label in ax.get_xticklabels()] == [
+        "known",
+        "(missing)",
+    ]
+    assert ax.lines[1].get_ydata() == pytest.approx([0, -5], abs=0.7)

@@ -35,7 +35,7 @@ def test_subsamples_have_distinct_rows_in_whole_clusters_and_none_held_out(df):
     df["site"] = np.arange(200) // 4
     fit = auction("y ~ a", df, experts=Expert(spy), cluster="site", holdout=0.2)
     fit.stability(5, share=0.75)
-    searched, *parts = seen
+    searched, _, *parts = seen  # the search is repeated first, as a check
     assert len(parts) == 5
     for part in parts:
         assert part.index.is_unique and part.index.isin(searched.index).all()

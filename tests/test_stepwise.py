@@ -181,3 +181,14 @@ def test_unequal_variances_fool_only_the_classical_test(select):
         )
     assert ours <= 3
     assert classical >= 30
+
+
+def test_a_backward_search_takes_any_stay_level(df):
+    fit = stepwise("y ~ .", df, direction="backward", rule="fixed", alpha_drop=0.001)
+    assert fit.selected == ["a"] and set(fit.steps.threshold) == {0.001}
+
+
+def test_the_response_cannot_hide_in_a_predictor(df):
+    with pytest.raises(ScopError, match="cannot be a predictor"):
+        stepwise("y ~ I(y + a)", df)
+    assert stepwise("I(y - b) ~ b", df).selected == ["b"]

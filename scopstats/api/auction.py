@@ -141,24 +141,24 @@ def _search(
     ]
     ledgers = {b.name: ledger for b, ledger in market.ledgers.items()}
     method = Method("Auction", facts, (), ["expert", "wealth"], accounts, ledgers)
-    hear = partial(_hearing, judge, own, powers)
+    hear = partial(_hearing, market, own, powers)
     return Finding(
         path, method, hear, nearest_miss=market.nearest_miss, candidates=counts
     )
 
 
 def _hearing(
-    judge: Judge, own: list[Bidder], powers: list[PowerStream], term: Term
+    market: Market, own: list[Bidder], powers: list[PowerStream], term: Term
 ) -> Verdict | None:
-    """At the level at which a term entered, or the last that its expert bid."""
-    path = judge.path
+    """At the level at which a term entered, or else was last offered."""
+    path = market.path
     label = path.space.label(term)
     levels = [step["threshold"] for step in path.steps if step["term"] == label]
-    is_streamed = any(power.covers(from_tuples([term]))[0] for power in powers)
-    if not levels and (is_streamed or path.space.index(term) is not None):
-        name = "main effects" if len(term) == 1 else "products"
-        levels = [b.last_level for b in own if b.name == name and b.last_level]
-    return judge.hearing(term, levels[-1]) if levels else None
+    levels.append(market.last_level(term))
+    if any(power.covers(from_tuples([term]))[0] for power in powers):
+        levels.append(own[-1].last_level)
+    level = next(filter(None, levels), None)
+    return market.judge.hearing(term, level) if level else None
 
 
 def _as_list(experts: Any) -> list[Expert]:

@@ -37,7 +37,8 @@ def explain(text: str, problem: Problem, finding: Finding) -> Explanation:
     if rival:
         facts["rival"] = path.space.label(rival.term)
         facts["correlation"], facts["p_without_rival"] = rival[1:]
-    if not role and all(trial.is_aliased[0] for trial in trials):
+    is_tried = trials or verdict
+    if is_tried and not role and all(trial.is_aliased[0] for trial in trials):
         columns = path.space.columns(term)[None]
         reason = alias_reasons(path, columns)[0] or "alias of the model's terms"
         text = f"It adds nothing to the model: {reason}."
@@ -79,12 +80,13 @@ def _sentence(term: Term, status: str, passes: bool, finding: Finding) -> str:
     if status == "kept":
         return "It is in the model because keep= asks for it."
     if status == "parent":
-        return "It is in the model only because a product needs it."
+        own = "It would also pass" if passes else "It would not pass"
+        return f"It came in with a product that needs it. {own} on its own merit."
     if status == "selected":
         later = "It passed when it entered, but would not pass beside the later terms."
         return "It is in the model on its own merit." if passes else later
     if status == "not a candidate":
-        return "The formula does not list it. These are the tests that it would face."
+        return "The search was never offered it."
     if path.hierarchy == "strict" and path.missing_parents(term):
         return "Under hierarchy='strict' it cannot enter before its lower-order terms."
     if not passes:

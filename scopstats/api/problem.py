@@ -1,6 +1,7 @@
 """From a formula and data to candidates and an outcome."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from scopstats.formula.expressions import Scope
 from scopstats.formula.parser import Parser
 from scopstats.formula.terms import Term
 from scopstats.model.outcome import Outcome
-from scopstats.model.sampling import Recipe, Sample, read_sample
+from scopstats.model.recipe import Recipe
+from scopstats.model.sampling import Sample, read_sample
 from scopstats.model.splitting import balanced_share
 from scopstats.search.path import Path
 from scopstats.search.progress import Progress
@@ -31,6 +33,8 @@ class Problem:
     def __init__(self, request: Request, progress: Progress) -> None:
         formula, data, options, namespace, start, open_ended, within = request
         self.formula, self.options, self._progress = formula, options, progress
+        if isinstance(data, str) and not isinstance(formula, str):
+            raise ScopError("The formula comes first, and then the data. Swap them.")
         self.data = frame = as_frame(data)
         self.scope = scope = Scope(columns_by_text(frame), namespace, len(frame))
         weights, cluster = (
@@ -122,6 +126,16 @@ class Problem:
     def further_terms(self, text: str, subject: str) -> Ints:
         """The candidates that more formula text adds."""
         return self.narrow(self.base.usable(self.parsed(text, subject)))
+
+    @contextmanager
+    def also_seeing(self, namespace: Mapping[str, Any]) -> Iterator[None]:
+        """Let formula text use further variables, without keeping them alive."""
+        names = {**namespace, **self.scope.namespace}
+        self._parser.scope = self.scope._replace(namespace=names)
+        try:
+            yield
+        finally:
+            self._parser.scope = self.scope
 
     def parsed(self, text: str, subject: str) -> Ints:
         """The terms of formula text, on the rows that are already fixed."""

@@ -27,11 +27,12 @@ class Namespace(Mapping[str, Any]):
         return len(self._variables)
 
 
-def callers_namespace() -> Namespace:
-    """The variables of the code that called the public function that calls this."""
-    frame = inspect.currentframe()
-    assert frame and frame.f_back and frame.f_back.f_back
-    caller = frame.f_back.f_back
+def callers_namespace(depth: int = 1) -> Namespace:
+    """The variables of the user's code, `depth` of our functions above this one."""
+    caller = inspect.currentframe()
+    for _ in range(depth + 1):
+        caller = caller and caller.f_back
+    assert caller
     return Namespace(ChainMap(caller.f_locals, caller.f_globals))
 
 

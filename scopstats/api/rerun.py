@@ -13,11 +13,12 @@ import pandas as pd
 from scopstats.api.explain import explain
 from scopstats.api.finding import Finding, Search
 from scopstats.api.problem import Problem
-from scopstats.api.request import Request
+from scopstats.api.request import Request, callers_namespace
 from scopstats.arrays import Mask
 from scopstats.errors import ScopError
 from scopstats.model.splitting import balanced_share
 from scopstats.results.explanation import Explanation
+from scopstats.results.selection import Selection
 from scopstats.results.stability import Stability
 from scopstats.search.evidence import every_z
 from scopstats.search.progress import Progress
@@ -57,7 +58,9 @@ class Rerun:
         return problem, finding
 
     def explain(self, term: str) -> Explanation:
-        return explain(term, *self._again)
+        problem, finding = self._again
+        with problem.also_seeing(callers_namespace(depth=2)):
+            return explain(term, problem, finding)
 
     def every_z(self) -> pd.DataFrame:
         finding = self._again[1]
@@ -74,30 +77,32 @@ class Rerun:
         share: float,
         rng: np.random.Generator,
         progress: bool | str,
-        selected: Sequence[str],
+        own: Selection,
     ) -> Stability:
-        outcome = self._problem().sample.outcome
-        terms: Counter[str] = Counter(dict.fromkeys(selected, 0))
-        variables: Counter[Hashable] = Counter()
+        outcome = self._again[0].sample.outcome
+        own_terms = own.terms
+        terms: Counter[str] = Counter(dict.fromkeys(own_terms, 0))
+        variables: Counter[Hashable] = Counter(dict.fromkeys(own.variables, 0))
         # An auction numbers its features as it meets them: a:b may come as b:a.
-        spellings = {_key(label): label for label in selected}
+        spellings = {_key(label): label for label in own_terms}
         with Progress(progress, "Subsamples", runs) as bar:
             for run in range(1, runs + 1):
                 try:
-                    problem = self._problem(balanced_share(outcome, share, rng))
-                    path = self._search(problem).path
+                    part = balanced_share(outcome, share, rng)
+                    path = self._search(self._problem(part)).path
                 except ScopError as error:
                     raise ScopError(
                         f"Subsample {run} cannot be searched; try a larger share=. "
                         f"{error}"
                     ) from error
-                labels = map(path.space.label, path.selected)
+                labels = map(path.space.label, path.roles)
                 terms.update(spellings.setdefault(_key(t), t) for t in labels)
-                atoms = (problem.base.atoms[i] for term in path.roles for i in term)
-                variables.update([*dict.fromkeys(c for a in atoms for c in a.columns)])
+                variables.update(path.variables)
                 bar.update(run)
         unit = "rows" if outcome.clusters is None else "clusters"
-        return Stability(terms, variables, selected, runs, f"{share:.0%} of the {unit}")
+        return Stability(
+            terms, variables, own_terms, runs, f"{share:.0%} of the {unit}"
+        )
 
 
 def _key(label: str) -> tuple[str, ...]:

@@ -109,6 +109,9 @@ def scop(
             "Rows in clusters cannot be shuffled, as rule='fixed' and "
             "permute='response' require. Use the defaults, or stepwise()."
         )
+    refuse_idle(
+        "to clustered rows", permutations=cluster is not None and permutations != 999
+    )
     alpha_drop = options.drop_level(alpha_drop)
     return select(request, partial(_search, rule, permute, permutations, alpha_drop))
 

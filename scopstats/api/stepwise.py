@@ -1,6 +1,7 @@
 """Stepwise selection with honest thresholds."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from scopstats.api.methods import chance_note, rule_text, text_of_test
 from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem
 from scopstats.api.request import Request, callers_namespace
-from scopstats.checks import check_choice, refuse_idle
+from scopstats.checks import check_choice, check_level, refuse_idle
 from scopstats.inference.catalogue import TESTS, choose_test
 from scopstats.inference.tails import log_chi2_tail
 from scopstats.multitest.rules import THRESHOLD_RULES, Rule
@@ -65,7 +66,8 @@ def stepwise(
         With m candidates and q selected, a term enters at p ≤ α(q + 1)/m, at α/m, at
         t² > 2 log m, at α, or when the criterion falls.
     test : {"auto", "robust", "classical", "white", "rank", "bennett", "saddlepoint"}
-        "auto" is the saddlepoint test for a binary response, else the robust one.
+        "auto" is the saddlepoint test for a binary response, unless its weights vary
+        within a class; else the robust one.
     direction : {"both", "forward", "backward"}
         Whether terms may enter, leave or both.
     start : str, optional
@@ -104,6 +106,12 @@ def stepwise(
         alpha_drop=direction == "forward" and alpha_drop is not None,
         max_terms=direction == "backward" and max_terms is not None,
     )
+    if direction == "backward" and alpha_drop is not None:
+        refuse_idle(
+            "to a backward search with alpha_drop=", alpha=alpha != DEFAULT_ALPHA
+        )
+        check_level("alpha_drop", alpha_drop)
+        options = replace(options, alpha=min(alpha, alpha_drop))
     alpha_drop = options.drop_level(alpha_drop)
     request = Request(formula, data, options, callers_namespace(), start)
     from_all = direction == "backward" and start is None

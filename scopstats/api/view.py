@@ -45,8 +45,7 @@ class CurrentModel:
 
     @property
     def variables(self) -> list[Hashable]:
-        atoms = (self._problem.base.atoms[i] for term in self._path.roles for i in term)
-        return list(dict.fromkeys(name for atom in atoms for name in atom.columns))
+        return self._path.variables
 
     @property
     def numeric_columns(self) -> list[Hashable]:

@@ -13,7 +13,7 @@ import patsy
 from scopstats.arrays import Floats
 from scopstats.checks import check_choice
 from scopstats.errors import ScopError
-from scopstats.features.variables import Learnt, Variable, depends_on_other_rows, learn
+from scopstats.features.variables import Learnt, Variable, depends_on_other_rows
 from scopstats.formula.atoms import Atom, power_label, term_label
 from scopstats.formula.terms import Term
 
@@ -89,10 +89,13 @@ class Design:
 
 
 def learn_design(
-    atoms: Mapping[int, Atom], terms: Sequence[Term], centred: bool, frame: pd.DataFrame
-) -> tuple[Design, Values]:
-    """The design of `terms` on their training rows, and those rows encoded."""
-    learnt = {i: learn(atom, frame) for i, atom in atoms.items()}
+    learnt: Mapping[int, Learnt],
+    terms: Sequence[Term],
+    centred: bool,
+    frame: pd.DataFrame,
+) -> Design:
+    """The design of `terms`, from their atoms as read on the rows of `frame`."""
+    atoms = {i: each.variable.atom for i, each in learnt.items()}
     factors = {term: _factors(term, terms, learnt, centred) for term in terms}
     codes = {f: _code(f, atoms[f.atom]) for each in factors.values() for f in each}
     lookups = {factor: patsy.LookupFactor(code) for factor, code in codes.items()}
@@ -124,7 +127,7 @@ def learn_design(
             for backwards in product(*names[::-1]):
                 name, label = map(":".join, zip(*backwards[::-1], strict=True))
                 columns.append(DesignColumn(name, label, term))
-    design = Design(
+    return Design(
         {i: each.variable for i, each in learnt.items()},
         tuple(terms),
         " + ".join(":".join(codes[f] for f in factors[t]) for t in terms) or "1",
@@ -132,7 +135,6 @@ def learn_design(
         tuple(blocks),
         tuple(atoms[i].label for i in atoms if depends_on_other_rows(learnt[i], frame)),
     )
-    return design, {i: each.values for i, each in learnt.items()}
 
 
 def _factors(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,51 @@ import pandas as pd
 from scopstats.arrays import Floats, Mask
 from scopstats.errors import ScopError
 
+_WITNESSES = 6  # columns by which the order of the rows is checked
+_UNSTABLE = (
+    "The Dask frame's rows change, or change order, from one computation to the next, "
+    "as they can after merge, sort_values, set_index or shuffle. Call persist() on it, "
+    "or write it to Parquet and read that."
+)
+
+
+class _RowOrder:
+    """Columns are matched by position across computations, so all must agree on it."""
+
+    def __init__(self, dtypes: pd.Series) -> None:
+        # Floats tell rows apart best, and text is slow to hash.
+        rank = [(dtype.kind != "f") + (dtype.kind not in "iuf") for dtype in dtypes]
+        places = np.argsort(rank, kind="stable")[:_WITNESSES]
+        self.columns = dtypes.index[places].tolist()
+        self._checksum: int | None = None
+
+    def confirm(self, checksum: int) -> None:
+        if self._checksum not in (None, checksum % 2**64):
+            raise ScopError(_UNSTABLE)
+        self._checksum = checksum % 2**64
+
+
+def _checksum(frame: pd.DataFrame, first_row: int) -> int:
+    """It depends on the place of each row, and adds up over blocks of rows."""
+    places = np.arange(first_row, first_row + len(frame), dtype=np.uint64)
+    for _, column in frame.items():
+        kind = float if column.dtype.kind in "iufb" else str
+        known = column.notna().to_numpy()
+        hashes = pd.util.hash_array(column[known].astype(kind).to_numpy())
+        places[known] = pd.util.hash_array(places[known] + hashes)
+    return int(places.sum())
+
 
 class RemoteFrame:
     """The rows of `data` that `mask` keeps. Nothing is cached on the workers, so a
     lost worker costs only its tasks, and the data may exceed their memory."""
 
-    def __init__(self, data: Any, mask: Mask | None = None) -> None:
+    def __init__(
+        self, data: Any, mask: Mask | None = None, order: _RowOrder | None = None
+    ) -> None:
         self._data, self._mask = data, mask
         self.columns, self.dtypes = data.columns, data.dtypes
+        self._order = order or _RowOrder(self.dtypes)
         self._parts: tuple[set[Hashable], list[Any], list[int]] | None = None
 
     def __len__(self) -> int:
@@ -29,17 +66,18 @@ class RemoteFrame:
         return len(self._data) if self._mask is None else len(self._mask)
 
     def __getitem__(self, rows: Mask) -> "RemoteFrame":
-        mask = (
-            np.ones(len(rows), dtype=bool) if self._mask is None else self._mask.copy()
-        )
+        mask = self._full_mask().copy()
         mask[mask] = rows
-        return RemoteFrame(self._data, mask)
+        return RemoteFrame(self._data, mask, self._order)
+
+    def _with_witnesses(self, names: Sequence[Hashable]) -> Any:
+        return self._data[list(dict.fromkeys([*names, *self._order.columns]))]
 
     def fetch(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """Bring a few columns to the client."""
-        wanted = list(dict.fromkeys(names))
-        # With no column at all, Dask would lose the index.
-        frame = self._data[wanted or [self.columns[0]]].compute()[wanted]
+        frame = self._with_witnesses(names).compute()
+        self._order.confirm(_checksum(frame[self._order.columns], 0))
+        frame = frame[list(dict.fromkeys(names))]
         return frame if self._mask is None else frame[self._mask]
 
     def map(
@@ -53,7 +91,8 @@ class RemoteFrame:
         import dask
 
         parts, lengths = self._partitions(names)
-        masks = np.split(self._full_mask(), np.cumsum(lengths)[:-1])
+        firsts = np.cumsum([0, *lengths[:-1]]).tolist()
+        masks = np.split(self._full_mask(), firsts[1:])
         ends = np.cumsum([mask.sum() for mask in masks])
         pieces = (
             [None] * len(masks)
@@ -61,20 +100,22 @@ class RemoteFrame:
             else np.split(vectors, ends[:-1], axis=1)
         )
         shared = dask.delayed(function, traverse=False, pure=False)
+        apply = dask.delayed(partial(_apply, self._order.columns), pure=False)
         tasks = [
-            dask.delayed(_apply, pure=False)(shared, part, mask, piece)
-            for part, mask, piece in zip(parts, masks, pieces, strict=True)
-            if mask.any()
+            apply(shared, *each)
+            for each in zip(parts, firsts, masks, pieces, strict=True)
         ]
+        join = dask.delayed(partial(_join, combine), pure=False)
         while True:  # a tree, so that no process holds every partition's result
-            groups = (tasks[i : i + 8] for i in range(0, len(tasks), 8))
-            tasks = [dask.delayed(combine, pure=False)(group) for group in groups]
+            tasks = [join(tasks[i : i + 8]) for i in range(0, len(tasks), 8)]
             if len(tasks) == 1:
                 break
         with warnings.catch_warnings():
             # Scattered vectors would die with their worker, so they go in the graph.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return tasks[0].compute()
+            result, checksum = tasks[0].compute()
+        self._order.confirm(checksum)
+        return result
 
     def _full_mask(self) -> Mask:
         return np.ones(self._total, dtype=bool) if self._mask is None else self._mask
@@ -84,18 +125,31 @@ class RemoteFrame:
         import dask
 
         if self._parts is None or not self._parts[0].issuperset(names):
-            wanted = list(dict.fromkeys(names)) or [self.columns[0]]
-            parts = self._data[wanted].to_delayed()
+            parts = self._with_witnesses(names).to_delayed()
             lengths = list(dask.compute(*map(dask.delayed(len), parts)))
             if sum(lengths) != self._total:
-                raise ScopError(
-                    "The Dask frame changes between computations. Persist it."
-                )
-            self._parts = set(wanted), parts, lengths
+                raise ScopError(_UNSTABLE)
+            self._parts = set(names), parts, lengths
         return self._parts[1:]
 
 
 def _apply(
-    function: Callable[..., Any], part: pd.DataFrame, mask: Mask, vectors: Any
-) -> Any:
-    return function(part if mask.all() else part[mask], vectors)
+    witnesses: list[Hashable],
+    function: Callable[..., Any],
+    part: pd.DataFrame,
+    first_row: int,
+    mask: Mask,
+    vectors: Any,
+) -> tuple[Any, int]:
+    if len(part) != len(mask):
+        raise ScopError(_UNSTABLE)
+    rows = part if mask.all() else part[mask]
+    result = function(rows, vectors) if len(rows) else None
+    return result, _checksum(part[witnesses], first_row)
+
+
+def _join(
+    combine: Callable[[list[Any]], Any], parts: list[tuple[Any, int]]
+) -> tuple[Any, int]:
+    results = [result for result, _ in parts if result is not None]
+    return combine(results) if results else None, sum(each for _, each in parts)

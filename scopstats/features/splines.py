@@ -28,6 +28,13 @@ def place_knots(index: Floats, count: int) -> Floats:
     return np.where(spaced == places, knots, distinct[spaced])
 
 
+def known_values(index: Floats, has_gaps: bool) -> Floats:
+    """A standardised column without its filled values, which are 0. Knots among them
+    would let a curve fit being missing as a spike at the mean."""
+    known = index[index != 0] if has_gaps else index
+    return known if len(known) and np.ptp(known) else index
+
+
 class NaturalSpline:
     """A coefficient is the curve's height at a knot, above that at the first."""
 

@@ -8,7 +8,7 @@ import keyword
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -86,6 +86,11 @@ class Derived:
 
 
 Atom: TypeAlias = Column | Expression | Missingness | Derived
+
+
+def columns_of(atoms: Iterable[Atom]) -> list[Hashable]:
+    """The columns that the atoms use, each once."""
+    return list(dict.fromkeys(name for atom in atoms for name in atom.columns))
 
 
 def term_label(term: Term, atoms: Sequence[Atom] | Mapping[int, Atom]) -> str:

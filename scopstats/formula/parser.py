@@ -256,7 +256,7 @@ class Parser:
         if _OFFSET.fullmatch(text):
             raise ScopError("An offset stands alone in the sum: y ~ a + offset(t).")
         atom, power = self._compile(text, node)
-        if atom.columns == self._response:
+        if self._response and set(self._response) <= set(atom.columns):
             raise ScopError("The response cannot be a predictor too. Remove it.")
         return algebra.from_tuples([(self._number(atom),) * power])
 

@@ -20,8 +20,7 @@ def log_bound(t: ArrayLike, m: ArrayLike) -> Floats:
 
 def bennett(trial: Trial) -> Floats:
     """Twice the bound, for candidates of rank 1."""
-    outcome = trial.fit.outcome
-    is_binary = outcome.is_two_valued and outcome.family.name != "poisson"
+    is_binary = trial.fit.outcome.is_binary
     score, sd, largest = (_binary if is_binary else _continuous)(trial)
     return np.minimum(
         0, LOG_2 + log_bound(ratio(np.abs(score), sd), ratio(largest, sd))

@@ -8,6 +8,7 @@ from scopstats.arrays import Floats
 
 _SMALLEST = 1e-300
 LOG_2 = float(np.log(2))
+Z_95 = float(special.ndtri(0.975))
 
 
 def log_f_tail(statistic: ArrayLike, df1: ArrayLike, df2: ArrayLike) -> Floats:

@@ -30,6 +30,11 @@ class Outcome:
     def is_two_valued(self) -> bool:
         return bool(((self.y == self.y.min()) | (self.y == self.y.max())).all())
 
+    @property
+    def is_binary(self) -> bool:
+        """Counts that happen to take two values are not."""
+        return self.is_two_valued and self.family.name != "poisson"
+
     @cached_property
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weights) > 1e-9)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scopstats.arrays import Floats
-from scopstats.features.splines import NaturalSpline, place_knots
+from scopstats.arrays import Floats, Mask
+from scopstats.features.splines import NaturalSpline, known_values, place_knots
 from scopstats.model import glm
 from scopstats.model.fit import Fit
 from scopstats.model.outcome import Outcome
@@ -25,6 +25,10 @@ class Direction(NamedTuple):
     def project(self, z: Floats) -> Floats:
         return self.weights @ z[list(self.support)]
 
+    def has_gaps(self, flags: Mask) -> bool:
+        """Whether filled values pile up at one point of the index."""
+        return len(self.support) == 1 and bool(flags[self.support[0]])
+
 
 class Pursuit:
     """The best splines for fixed directions. `additive` is k × n, without intercept."""
@@ -33,11 +37,13 @@ class Pursuit:
         self,
         outcome: Outcome,
         z: Floats,
+        has_gaps: Mask,
         directions: Sequence[Direction],
         additive: Floats,
         start: Floats | None = None,
     ) -> None:
         self.outcome, self.z, self.additive = outcome, z, additive
+        self._has_gaps = has_gaps
         self.directions: list[Direction] = []
         self.indices: list[Floats] = []
         for direction in directions:
@@ -47,9 +53,10 @@ class Pursuit:
                     direction._replace(weights=direction.weights / sd)
                 )
                 self.indices.append(index / sd)
-        knots = min(KNOTS, max(3, len(outcome.y) // 15))
+        knots = min(KNOTS, max(4, len(outcome.y) // 30))
         self.splines = [
-            NaturalSpline(place_knots(each, knots)) for each in self.indices
+            NaturalSpline(place_knots(known_values(index, d.has_gaps(has_gaps)), knots))
+            for d, index in zip(self.directions, self.indices, strict=True)
         ]
         bases = map(NaturalSpline.basis, self.splines, self.indices)
         self.columns = np.vstack([*bases, additive, np.ones(len(outcome.y))])
@@ -162,4 +169,6 @@ class Pursuit:
                 self.directions, np.split(step, ends[:-1]), strict=True
             )
         ]
-        return Pursuit(self.outcome, self.z, directions, self.additive, self.eta)
+        return Pursuit(
+            self.outcome, self.z, self._has_gaps, directions, self.additive, self.eta
+        )

@@ -75,8 +75,15 @@ def checked_bid(level: Any, standing: Standing) -> float:
     return float(level)
 
 
+def aggressive_share(since_rejection: Any, remaining: Any) -> Any:
+    """Of the wealth: most just after a rejection, and all of it on the last test."""
+    return np.maximum(1 / (2 + since_rejection), 1 / np.maximum(remaining, 1))
+
+
 def _aggressive(standing: Standing) -> float:
-    share = max(1 / (2 + standing.since_rejection), 1 / (standing.remaining or np.inf))
+    share = float(
+        aggressive_share(standing.since_rejection, standing.remaining or np.inf)
+    )
     return min(standing.wealth * share, standing.max_bid)
 
 

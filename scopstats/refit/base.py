@@ -3,7 +3,6 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from scopstats.arrays import Floats
 from scopstats.checks import check_choice, refuse_idle
 from scopstats.errors import ScopError, ScopWarning, counted
 from scopstats.features.design import Values
-from scopstats.features.frames import as_frame, require_columns
+from scopstats.features.frames import as_frame
 from scopstats.model.fit import Fit
 from scopstats.model.outcome import Outcome
-from scopstats.model.sampling import read_sample
-from scopstats.refit.description import sample_facts
-from scopstats.refit.diagnostics import DIAGNOSTICS
+from scopstats.model.sampling import read_test_rows
+from scopstats.refit import diagnostics
+from scopstats.refit.description import sample_facts, share_explained
 from scopstats.refit.scoring import Scored
 from scopstats.refit.training import Training
 from scopstats.render.axes import Axes
@@ -173,20 +172,15 @@ class Refit(Summarised, ABC):
     def scored(self, data: Any = None, unseen: str = "raise") -> Scored:
         """The responses and predictions of the training rows, or of `data`."""
         sample, own = self._training.sample, self._outcome
-        mean = own.family.mean(self._eta)
-        if data is not None:
-            # The model is fixed, so new rows need no clusters and break no bounds.
-            recipe = replace(
-                sample.recipe, cluster=None, bounds=None, missing="indicator"
-            )
-            frame = as_frame(data)
-            require_columns(frame, recipe.columns)
-            sample = read_sample(recipe, frame, [])
-            mean = self.predict(frame, unseen=unseen).to_numpy()[sample.rows]
-        is_binary = own.is_two_valued and self.family != "poisson"
-        classes = (own.y.min(), own.y.max()) if is_binary else None
-        outcome = sample.outcome
-        return Scored(outcome.y, mean, outcome.weights, sample.rows, classes)
+        classes = (own.y.min(), own.y.max()) if own.is_binary else None
+        if data is None:
+            mean = own.family.mean(self._eta)
+            return Scored(own.y, mean, own.weights, sample.rows, classes)
+        frame = as_frame(data)
+        y, weights, rows = read_test_rows(sample, frame)
+        mean = self.predict(frame, unseen=unseen).to_numpy()[rows]
+        scored = Scored(y, mean, weights, rows, classes)
+        return scored.without(weights == 0)
 
     def plot(
         self, kind: str | None = None, ax: Axes | None = None, *, data: Any = None
@@ -218,26 +212,30 @@ class Refit(Summarised, ABC):
         """
         own = self._plots()
         if kind is not None:
-            check_choice("kind", kind, [*filter(None, own), *DIAGNOSTICS])
+            check_choice("kind", kind, [*filter(None, own), *diagnostics.KINDS])
         if kind is None or kind in own:
             refuse_idle("to this plot", data=data is not None)
             return own[kind](ax)
-        scored = self.scored(data)
+        scored = self.scored(data, unseen="nan")
         if count := int(np.isnan(scored.mean).sum()):
             message = f"{counted(count, 'row')} cannot be predicted, and go undrawn."
             warnings.warn(message, ScopWarning, stacklevel=2)
             scored = scored.without(np.isnan(scored.mean))
+        if kind != "residuals":
+            return (diagnostics.lift if kind == "lift" else diagnostics.calibration)(
+                scored, ax
+            )
         name = self._training.sample.recipe.response.label
         name = "probability" if self._outcome.is_logistic else name
-        return DIAGNOSTICS[kind](scored, self._outcome.family, name, ax)
+        return diagnostics.residuals(scored, self._outcome.family, name, ax)
 
     def summary(self) -> Summary:
         """The report, with `as_text`, `as_html` and `as_latex`."""
         sample, terms = self._training.sample, " + ".join(self.terms) or "1"
         title = f"{self._title}: {sample.recipe.response.label} ~ {terms}"
-        share = "R²" if self._outcome.is_linear else "deviance explained"
         quality = (
-            f"{share} {self.rsquared:.3f}, MSE {number_text(self.mse)}, "
+            f"{share_explained(self._outcome, self.rsquared)}, "
+            f"MSE {number_text(self.mse)}, "
             f"AIC {self.aic:,.1f} on {round(self.df, 1):g} df"
         )
         facts = [*sample_facts(self._training, self._outcome), ("Fit", quality)]

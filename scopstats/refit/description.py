@@ -19,6 +19,10 @@ def selection_note(training: Training) -> str:
     )
 
 
+def share_explained(outcome: Outcome, share: float) -> str:
+    return f"{'R²' if outcome.is_linear else 'deviance explained'} {share:.3f}"
+
+
 def sample_facts(training: Training, outcome: Outcome) -> list[tuple[str, str]]:
     sample = training.sample
     recipe, n_rows = sample.recipe, len(outcome.y)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from scopstats.inference.tails import Z_95
 from scopstats.model.families import Family
 from scopstats.refit.scoring import Scored
 from scopstats.render import model_charts
 from scopstats.render.axes import Axes
 
-_Z = 1.96
+KINDS = ("residuals", "lift", "calibration")
 
 
 def residuals(scored: Scored, family: Family, name: str, ax: Axes | None) -> Axes:
@@ -25,22 +26,19 @@ def residuals(scored: Scored, family: Family, name: str, ax: Axes | None) -> Axe
     return model_charts.residuals(points, bins, (f"Fitted {name}", label), ax)
 
 
-def lift(scored: Scored, family: Family, name: str, ax: Axes | None) -> Axes:
+def lift(scored: Scored, ax: Axes | None) -> Axes:
     return model_charts.lift(scored.lift(), scored.measures()["auc"], ax)
 
 
-def calibration(scored: Scored, family: Family, name: str, ax: Axes | None) -> Axes:
+def calibration(scored: Scored, ax: Axes | None) -> Axes:
     y, risk = scored.as_risks()
     # Deciles would put every row of a rare outcome that matters in the last bin.
     spacing = scored.weights * np.sqrt(np.clip(risk, 1e-4, 1))
     bins = scored._replace(mean=risk).binned(spacing, y, 10)
     # Wilson's interval, which is not empty for a bin with no event.
-    share, pull = bins.y.clip(0, 1), _Z**2 / bins["size"]
+    share, pull = bins.y.clip(0, 1), Z_95**2 / bins["size"]
     centre = (share + pull / 2) / (1 + pull)
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return model_charts.calibration(
         bins.assign(lower=centre - half, upper=centre + half), ax
     )
-
-
-DIAGNOSTICS = {"residuals": residuals, "lift": lift, "calibration": calibration}

@@ -8,7 +8,7 @@ import numpy as np
 
 from scopstats.refit.effects import Effects
 from scopstats.render import model_charts
-from scopstats.render.axes import Axes, one_axes, plain, say, several_axes
+from scopstats.render.axes import Axes, label_dates, one_axes, plain, say, several_axes
 
 
 def effect_plots(
@@ -27,7 +27,10 @@ def effect_plots(
 def _one(effects: Effects, name: Hashable, label: str, ax: Axes | None) -> Axes:
     observed = effects.numbers(name) if effects.is_continuous(name) else None
     curve = effects.curve(name)
-    return model_charts.effect(curve, observed, (str(name), label), one_axes(ax))
+    ax = model_charts.effect(curve, observed, (str(name), label), one_axes(ax))
+    if observed is not None and effects.is_date(name):
+        label_dates(ax)
+    return ax
 
 
 def _panels(

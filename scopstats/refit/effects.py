@@ -15,6 +15,8 @@ from scopstats.features.columns import (
 )
 from scopstats.features.evaluation import missing_in
 from scopstats.features.variables import MISSING_LEVEL
+from scopstats.formula.atoms import Missingness, columns_of
+from scopstats.inference.tails import Z_95
 from scopstats.refit.training import Training
 
 # The linear predictor of some rows less its mean over others, and the standard error.
@@ -35,10 +37,11 @@ class Effects:
             for each in variables
             if each.is_factor and each.atom.code.startswith("C(")
         }
+        valued = (v.atom for v in variables if not isinstance(v.atom, Missingness))
+        self._valued = set(columns_of(valued))  # the rest matter only by their gaps
 
     def known(self, name: Hashable) -> pd.Series:
-        column = self._frame[name]
-        return column[~missing_rows(column)].reset_index(drop=True)
+        return self._complete(name)[name].reset_index(drop=True)
 
     def numbers(self, name: Hashable) -> Floats | None:
         """None for a factor."""
@@ -46,7 +49,8 @@ class Effects:
 
     def is_continuous(self, name: Hashable) -> bool:
         numbers = self.numbers(name)
-        return numbers is not None and len(np.unique(numbers)) > 2
+        is_used = name in self._valued and numbers is not None
+        return is_used and len(pd.unique(numbers)) > 2
 
     def _typical(self, name: Hashable) -> pd.Series:
         known, numbers = self.known(name), self.numbers(name)
@@ -57,10 +61,10 @@ class Effects:
 
     def _grid(self, name: Hashable, size: int) -> pd.Series:
         known, numbers = self.known(name), self.numbers(name)
+        if name not in self._valued:
+            return self._typical(name)
         if numbers is None:
-            column = self._frame[name]
-            codes = as_factor(column).codes.astype(np.uint32)  # so a gap comes last
-            return column.iloc[np.unique(codes, return_index=True)[1]]
+            return known.iloc[np.unique(as_factor(known).codes, return_index=True)[1]]
         if known.dtype.kind in "iuf" and self.is_continuous(name):
             return pd.Series(np.linspace(numbers.min(), numbers.max(), size))
         first = np.unique(numbers, return_index=True)[1]  # dates, or numbers as text
@@ -77,7 +81,9 @@ class Effects:
     def _complete(self, *names: Hashable) -> pd.DataFrame:
         rows = ~missing_in(self._frame, names)
         if not rows.any():
-            raise ScopError(f"No row has {listed(names)} together. Plot each alone.")
+            raise ScopError(
+                f"No row has a value of {' and '.join(map(str, names))} to plot."
+            )
         return self._frame.loc[rows, list(names)]
 
     def points(self, first: Hashable, second: Hashable) -> tuple[Floats, Floats]:
@@ -87,27 +93,37 @@ class Effects:
     def _about_the_mean(self, moving: dict[Hashable, pd.Series]) -> pd.DataFrame:
         observed = self._complete(*moving)
         observed = observed.iloc[:: -(-len(observed) // 2_000)]
-        effect, sd = self._contrast(
-            self._rows(moving), self._rows(dict(observed.items()))
-        )
-        ends = {
-            "effect": effect,
-            "lower": effect - 1.96 * sd,
-            "upper": effect + 1.96 * sd,
-        }
-        return pd.DataFrame(ends)
+        rows = self._rows(moving), self._rows(dict(observed.items()))
+        try:
+            effect, sd = self._contrast(*rows)
+        except ScopError as error:
+            raise ScopError(
+                f"A term cannot be computed when {listed(moving)} moves and the other "
+                "variables stay. Make that term a column of the data, and refit."
+            ) from error
+        lower, upper = effect - Z_95 * sd, effect + Z_95 * sd
+        return pd.DataFrame({"effect": effect, "lower": lower, "upper": upper})
 
     def _position(self, name: Hashable, values: pd.Series) -> Floats:
         if not self.is_continuous(name):
-            return np.where(missing_rows(values), MISSING_LEVEL, list(map(str, values)))
+            texts = list(map(str, values)) if name in self._valued else "known"
+            return np.where(missing_rows(values), MISSING_LEVEL, texts)
         numbers = as_numbers(values)
         assert numbers is not None
         return numbers
 
     def curve(self, name: Hashable) -> pd.DataFrame:
-        """At each `x`, the `effect` and its 95% band, `lower` to `upper`."""
-        grid = self._grid(name, 200)
+        """At each `x`, the `effect` and its 95% band, `lower` to `upper`.
+
+        If the variable has gaps, the last row is for them.
+        """
+        grid, column = self._grid(name, 200), self._frame[name]
+        if (gaps := missing_rows(column)).any():
+            grid = pd.concat([grid, column[gaps][:1]])
         return self._about_the_mean({name: grid}).assign(x=self._position(name, grid))
+
+    def is_date(self, name: Hashable) -> bool:
+        return self._frame[name].dtype.kind == "M"
 
     def surface(self, first: Hashable, second: Hashable) -> pd.DataFrame:
         """The joint effect, with a column for each value of the first variable."""

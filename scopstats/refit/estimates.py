@@ -94,10 +94,6 @@ class Estimates:
         return np.abs(gap).max(axis=0) > 1e-3 * np.abs(standard).max(axis=0)
 
     @property
-    def null_deviance(self) -> float:
-        return self._fit.null_deviance
-
-    @property
     def working_outcome(self) -> Outcome:
         """The data of which these are the maximum-likelihood estimates."""
         if self.separated.any():

@@ -128,14 +128,8 @@ class GamRefit(SmoothRefit):
     def __init__(self, training: Training, linear: LinearRefit) -> None:
         self._training, self._outcome = training, training.sample.outcome
         variables = training.design.variables
-        counts = {i: len(np.unique(training.values[i])) for i in variables}
-        # pygam would merge the levels of a factor if held-out rows lacked one.
-        self._distinct = {
-            i: counts[i]
-            for i, each in variables.items()
-            if len(each.mean) <= 1 and counts[i] >= len(each.levels)
-        }
-        self._atoms, self._linear_model = list(self._distinct), linear
+        self._atoms = [i for i, each in variables.items() if len(each.mean) <= 1]
+        self._distinct = {i: len(np.unique(training.values[i])) for i in self._atoms}
         self._estimable = np.flatnonzero(linear.estimates.estimable[1:])
         budget = coefficient_budget(self._outcome)
         plans = (self._plan(sizes) for sizes in _SIZES)
@@ -221,14 +215,6 @@ class GamRefit(SmoothRefit):
             return Piece(f"te({names})", [pygam.te(*margins)], True)
         is_smooth = self._is_smoothable(term[0])
         return Piece(f"s({names})" if is_smooth else names, margins, is_smooth)
-
-    def _predict(self, values: Values, n_rows: int) -> Floats:
-        design = self._training.design
-        if any(
-            v.is_factor and i not in self._atoms for i, v in design.variables.items()
-        ):
-            self._linear_model.warn_if_not_estimable(design.matrix(values, n_rows))
-        return super()._predict(values, n_rows)
 
     def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
         effects = Effects(self._training, self._contrast)

@@ -107,19 +107,16 @@ class LinearRefit(Refit):
 
     def _predict(self, values: Values, n_rows: int) -> Floats:
         matrix = self._training.design.matrix(values, n_rows)
-        self.warn_if_not_estimable(matrix)
-        eta = self.estimates.predict(matrix)
-        return np.where(np.isnan(matrix).any(axis=0), np.nan, eta)
-
-    def warn_if_not_estimable(self, matrix: Floats) -> None:
         if count := int(self.estimates.not_estimable(matrix).sum()):
             warnings.warn(
                 f"The training data could not estimate the combination of values in "
                 f"{counted(count, 'row')}, such as an empty cell of two factors. Their "
                 "predictions take its effect to be 0.",
                 ScopWarning,
-                stacklevel=4,
+                stacklevel=3,
             )
+        eta = self.estimates.predict(matrix)
+        return np.where(np.isnan(matrix).any(axis=0), np.nan, eta)
 
     def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
         return self.estimates.prediction_sd(
@@ -169,6 +166,14 @@ class LinearRefit(Refit):
         ]
         return Table(["", "Estimate", f"{kind} SE", statistic, "p", "Bennett p"], rows)
 
+    def _reference_levels(self) -> list[str]:
+        design, references = self._training.design, []
+        for atom, variable in design.variables.items():
+            levels = [f"{variable.atom.label}[{level}]" for level in variable.levels]
+            shown = [c.label for c in design.columns if c.term == (atom,)]
+            references += levels[:1] if shown == levels[1:] else []
+        return references
+
     def notes(self) -> list[str]:
         """What a reader of the coefficient table must know."""
         estimates, outcome, training = self.estimates, self._outcome, self._training
@@ -179,6 +184,12 @@ class LinearRefit(Refit):
             notes.append(
                 "Products and powers are of centred variables: a main effect is the "
                 "slope at the means."
+            )
+        if references := self._reference_levels():
+            notes.append(f"Reference levels: {listed(references, 12)}.")
+        if absent := training.absent_levels:
+            notes.append(
+                f"No held-out row has {listed(absent)}: no estimate, and no prediction."
             )
         if aliased := [
             c.label

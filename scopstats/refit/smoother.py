@@ -92,18 +92,16 @@ class Smoother:
         return self._on_known_rows(features, lambda x: x @ self.gam.coef_)
 
     def prediction_sd(self, features: Floats) -> Floats:
-        def sd(x: Any) -> Floats:
-            variance = (x @ self._fit.covariance * x.toarray()).sum(axis=1)
-            return np.sqrt(np.maximum(variance, 0))
+        return self._on_known_rows(features, lambda x: self._sd(x.toarray()))
 
-        return self._on_known_rows(features, sd)
+    def _sd(self, x: Floats) -> Floats:
+        return np.sqrt(np.maximum((x @ self._fit.covariance * x).sum(axis=1), 0))
 
     def contrast(self, features: Floats, others: Floats) -> tuple[Floats, Floats]:
         """The predictor less its mean over `others`, and the standard error."""
         x, reference = map(self.gam.terms.build_columns, (features, others))
         x = x.toarray() - np.asarray(reference.mean(axis=0))
-        variance = (x @ self._fit.covariance * x).sum(axis=1)
-        return x @ self.gam.coef_, np.sqrt(np.maximum(variance, 0))
+        return x @ self.gam.coef_, self._sd(x)
 
     def _on_known_rows(
         self, features: Floats, compute: Callable[[Any], Floats]

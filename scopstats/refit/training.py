@@ -13,7 +13,8 @@ from scopstats.arrays import Floats
 from scopstats.features.design import Design, Values, learn_design
 from scopstats.features.frames import as_frame, fetch, require_columns
 from scopstats.features.ridges import Ridge, RidgeDesign
-from scopstats.formula.atoms import Atom
+from scopstats.features.variables import Learnt, learn
+from scopstats.formula.atoms import Atom, columns_of
 from scopstats.formula.terms import Term
 from scopstats.model.sampling import Sample, read_sample
 
@@ -37,7 +38,7 @@ class Training:
         sample: Sample,
     ) -> "Training":
         """Keep a private copy of just the columns that the terms use."""
-        names = list(dict.fromkeys(name for a in atoms.values() for name in a.columns))
+        names = columns_of(atoms.values())
         frame = fetch(sample.frame, names)
         frame = frame.iloc[:, frame.columns.get_indexer(names)].copy()
         return cls(atoms, terms, centred, sample._replace(frame=frame))
@@ -45,13 +46,13 @@ class Training:
     def on(self, data: Any) -> "Training":
         """The same terms on other rows."""
         frame, atoms = as_frame(data), list(self.atoms.values())
-        require_columns(frame, (name for atom in atoms for name in atom.columns))
+        require_columns(frame, columns_of(atoms))
         sample = read_sample(self.sample.recipe, frame, atoms)
         training = Training.of(self.atoms, self.terms, self.centred, sample)
         return replace(training, is_searched=False)
 
     def holding_out(self, sample: Sample) -> "Training":
-        """Estimate on `sample`. Levels, means and knots come from both sets of rows."""
+        """Estimate on `sample`. Means and knots come from both sets of rows."""
         training = Training.of(self.atoms, self.terms, self.centred, sample)
         return replace(training, is_searched=False, searched=self.frame)
 
@@ -62,21 +63,46 @@ class Training:
     def rows_of(self, data: Any, with_offset: bool = True) -> pd.DataFrame:
         """New data in memory, with the columns that the model needs."""
         offsets = [each.atom for each in self.sample.offsets] * with_offset
-        names = [
-            name for atom in (*self.atoms.values(), *offsets) for name in atom.columns
-        ]
-        return fetch(as_frame(data), names)
+        return fetch(as_frame(data), columns_of([*self.atoms.values(), *offsets]))
 
     @cached_property
     def _learnt(self) -> tuple[Design, Values]:
-        frame, first = self.frame, 0
-        if self.searched is not None:
-            frame, first = pd.concat([self.searched, frame]), len(self.searched)
-        design, values = learn_design(self.atoms, self.terms, self.centred, frame)
+        frame = self.frame
+        if self.searched is None:
+            learnt = seen = {i: learn(atom, frame) for i, atom in self.atoms.items()}
+        else:
+            learnt, seen = self._learnt_beside(self.searched)
+        design = learn_design(learnt, self.terms, self.centred, frame)
         if self.ridges:  # their weights are for the scales that the search saw
-            seen = {i: each[..., : first or None] for i, each in values.items()}
-            design = RidgeDesign.around(design, self.ridges, seen)
-        return design, {i: each[..., first:] for i, each in values.items()}
+            scales = {i: each.values for i, each in seen.items()}
+            design = RidgeDesign.around(design, self.ridges, scales)
+        return design, {i: each.values for i, each in learnt.items()}
+
+    def _learnt_beside(
+        self, searched: pd.DataFrame
+    ) -> tuple[dict[int, Learnt], dict[int, Learnt]]:
+        """The atoms on the held-out rows, and on the searched ones."""
+        both, first = pd.concat([searched, self.frame]), len(searched)
+        in_ridges = {atom for ridge in self.ridges for atom in ridge.atoms}
+        held, seen = {}, {}
+        for i, atom in self.atoms.items():
+            whole = learn(atom, both)
+            seen[i] = whole._replace(values=whole.values[..., :first])
+            held[i] = whole._replace(values=whole.values[..., first:])
+            if whole.variable.is_factor and i not in in_ridges:
+                held[i] = learn(atom, self.frame)  # only its levels can be estimated
+        return held, seen
+
+    @property
+    def absent_levels(self) -> list[str]:
+        """Those that the search saw, and the held-out rows lack."""
+        return [
+            f"{each.atom.label}[{level}]"
+            for each in self.design.variables.values()
+            if each.is_factor and self.searched is not None
+            for level in learn(each.atom, self.searched).variable.levels
+            if level not in each.levels
+        ]
 
     def without_ridges(self, pairs: bool = False) -> "Training":
         """A main effect for each variable of a ridge; if `pairs`, the products that

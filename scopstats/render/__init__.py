@@ -1,1 +1,1 @@
-"""Plain content to text, HTML and LaTeX. Knows nothing of models."""
+"""Plain content to text, HTML, LaTeX and charts. Knows nothing of models."""

@@ -37,7 +37,7 @@ def several_axes(axes: Axes | None, count: int, height: float = 4.2) -> list[Axe
     if len(given) < count or not all(isinstance(ax, plt.Axes) for ax in given):
         raise ScopError(
             f"This plot has {counted(count, 'panel')}, so ax= must hold that many "
-            "matplotlib axes. Leave it out to get a new figure."
+            "matplotlib axes. Leave it out for a new figure; test rows go in data=."
         )
     return given[:count]
 
@@ -62,6 +62,16 @@ def label_rows(ax: Axes, labels: Sequence[object]) -> None:
     ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
     ax.grid(axis="y", color="0.92")
     ax.set_axisbelow(True)
+
+
+def label_dates(ax: Axes) -> None:
+    """x is in days since 1970, as matplotlib's dates are."""
+    from matplotlib import dates
+
+    locator = dates.AutoDateLocator(minticks=3, maxticks=6)
+    ax.xaxis.set(
+        major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator)
+    )
 
 
 def name_axes(ax: Axes, labels: Iterable[object], width: int = 60) -> Axes:

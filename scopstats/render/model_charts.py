@@ -10,6 +10,7 @@ from scopstats.arrays import Floats
 from scopstats.render.axes import (
     BLUE,
     GREY,
+    RED,
     Axes,
     label_rows,
     legend_above,
@@ -106,6 +107,11 @@ def effect(
         ax.fill_between(curve.x, curve.lower, curve.upper, color=BLUE, alpha=0.2, lw=0)
         ax.plot(curve.x, curve.effect, color=BLUE)
         _rug(ax, observed)
+        for gap in curve[curve.x.isna()].itertuples():
+            x = observed.max() + 0.12 * np.ptp(observed)
+            ax.vlines(x, gap.lower, gap.upper, color=RED)
+            ax.plot(x, gap.effect, "o", color=RED, ms=4, label="missing")
+            legend_above(ax)
     return name_axes(ax, labels, _PANEL)
 
 

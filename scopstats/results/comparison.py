@@ -1,11 +1,13 @@
 """Minster's closing table, for any mix of selections and refits."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from scopstats.checks import check_choice
 from scopstats.errors import ScopError, counted
 from scopstats.refit.base import Refit
 from scopstats.refit.scoring import Scored
@@ -49,6 +51,7 @@ def compare(
     >>> table.test_mse.idxmin()
     'GAM'
     """
+    check_choice("unseen", unseen, ("raise", "nan"))
     if not isinstance(models, Mapping) or not models:
         raise ScopError("compare() takes a dict of models: {'name': model, ...}.")
     refits = {name: _as_refit(name, model) for name, model in models.items()}
@@ -56,10 +59,13 @@ def compare(
     tests = {}
     if test_data is not None:
         tests = {name: each.scored(test_data, unseen) for name, each in refits.items()}
+    shared = _on_common_rows(tests) if tests else {}
     rows: dict[str, dict[str, Any]] = {}
     for name, refit in refits.items():
         reason = _why_not_comparable(refit, first)
         notes = [f"No AIC: beside {first_name!r} it has {reason}."] * bool(reason)
+        if "response" in reason or "weights" in reason:
+            notes.append("Its errors may be on another scale too.")
         model = models[name]
         rows[name] = {
             "size": len(model.terms),
@@ -69,7 +75,7 @@ def compare(
             **refit.scored().measures(),
         }
         if tests:
-            common = _common_rows(tests[name], list(tests.values()))
+            common = shared[name]
             if lost := len(tests[name].y) - len(common.y):
                 notes.append(f"{counted(lost, 'test row')} left out: not all predict.")
             rows[name] |= {f"test_{k}": v for k, v in common.measures().items()}
@@ -101,6 +107,12 @@ def _why_not_comparable(refit: Refit, first: Refit) -> str:
     return "another family" * (refit.family != first.family)
 
 
-def _common_rows(own: Scored, everyones: list[Scored]) -> Scored:
-    blank = np.concatenate([each.rows[np.isnan(each.mean)] for each in everyones])
-    return own.without(np.isin(own.rows, blank))
+def _on_common_rows(tests: dict[str, Scored]) -> dict[str, Scored]:
+    """The rows that all predict, with weights only if all agree on them."""
+    known = (each.rows[~np.isnan(each.mean)] for each in tests.values())
+    rows = reduce(np.intersect1d, known)
+    tests = {k: each.without(~np.isin(each.rows, rows)) for k, each in tests.items()}
+    weights = np.array([each.weights for each in tests.values()])
+    if (weights == weights[0]).all():
+        return tests
+    return {k: each._replace(weights=np.ones(len(rows))) for k, each in tests.items()}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from scopstats.errors import counted, listed
-from scopstats.refit.description import sample_facts
+from scopstats.refit.description import sample_facts, share_explained
 from scopstats.refit.linear import LinearRefit
 from scopstats.refit.training import Training
 from scopstats.render.blocks import Block, Facts, Notes, Table, Title
@@ -18,7 +18,10 @@ def report(record: Record, training: Training, model: LinearRefit) -> Summary:
         *sample_facts(training, sample.outcome),
         *_candidate_facts(record),
         *record.method.facts,
-        ("Model", _model_fact(record, model, sample.outcome.is_linear)),
+        (
+            "Model",
+            f"{_sizes(record)}; {share_explained(sample.outcome, model.rsquared)}",
+        ),
     ]
     remarks = {term: role for term, role in record.roles.items() if role != "selected"}
     coefficients = model.coefficient_table(remarks)
@@ -66,13 +69,12 @@ def _candidate_facts(record: Record) -> list[tuple[str, str]]:
     return facts
 
 
-def _model_fact(record: Record, model: LinearRefit, is_linear: bool) -> str:
+def _sizes(record: Record) -> str:
     roles = list(record.roles.values())
     sizes = [f"{counted(roles.count('selected'), 'term')} selected"]
     sizes += [f"{roles.count('kept'):,} kept"] * ("kept" in roles)
     sizes += [counted(roles.count("parent"), "parent")] * ("parent" in roles)
-    share = "R²" if is_linear else "deviance explained"
-    return f"{', '.join(sizes)}; {share} {model.rsquared:.3f}"
+    return ", ".join(sizes)
 
 
 def _steps(record: Record, is_linear: bool) -> Block:

@@ -1,6 +1,6 @@
 """The result of a search."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -19,8 +19,8 @@ from scopstats.checks import (
 from scopstats.errors import ScopError
 from scopstats.features.ridges import RidgeDesign
 from scopstats.formula.atoms import term_label
+from scopstats.refit import diagnostics
 from scopstats.refit.base import Refit
-from scopstats.refit.diagnostics import DIAGNOSTICS
 from scopstats.refit.gam import GamRefit
 from scopstats.refit.index import CalibratedRefit, Index, IndexRefit
 from scopstats.refit.linear import LinearRefit
@@ -58,7 +58,7 @@ class Searcher(Protocol):
         share: float,
         rng: np.random.Generator,
         progress: bool | str,
-        selected: Sequence[str],
+        own: "Selection",
     ) -> Stability: ...
 
 
@@ -144,6 +144,12 @@ class Selection(Summarised):
         return len(self._training.frame)
 
     @property
+    def held_out(self) -> pd.Index:
+        """The labels of the rows that `holdout=` kept from the search."""
+        index = self._training.frame.index
+        return index[:0] if self._training.searched is None else index
+
+    @property
     def rsquared(self) -> float:
         """The share of the variance, or of a GLM's deviance, that is explained."""
         return self._model.rsquared
@@ -160,7 +166,10 @@ class Selection(Summarised):
 
     @property
     def steps(self) -> pd.DataFrame:
-        """A row for each move, with its p-value, its threshold and its classical F."""
+        """A row for each move, with its p-value, its threshold and its `statistic`.
+
+        That is the classical F, or its logistic form; for `cop` and `siri`, a χ².
+        """
         steps = list(self._record.steps)
         columns = [*_STEP_COLUMNS, *self._record.method.step_columns]
         return pd.DataFrame(steps, pd.RangeIndex(1, len(steps) + 1), columns)
@@ -355,7 +364,7 @@ class Selection(Summarised):
         check_seed(seed)
         check_progress(progress)
         rng = np.random.default_rng(seed)
-        return self._again.stability(runs, share, rng, progress, self.selected)
+        return self._again.stability(runs, share, rng, progress, self)
 
     def plot(
         self, kind: str = "path", ax: Axes | None = None, *, data: Any = None
@@ -388,7 +397,7 @@ class Selection(Summarised):
         'Share of events found'
         """
         own = ("path", "halfnormal", "wealth", "index")
-        check_choice("kind", kind, (*own, "coefficients", *DIAGNOSTICS))
+        check_choice("kind", kind, (*own, "coefficients", *diagnostics.KINDS))
         if kind not in own:
             return self._model.plot(kind, ax, data=data)
         refuse_idle("to this plot", data=data is not None)

@@ -20,8 +20,8 @@ class Stability(Summarised):
     Attributes
     ----------
     terms, variables : Series
-        The share of subsamples on which each was selected, largest first. A variable
-        counts when any term of the model uses it.
+        The share of subsamples whose model has each, largest first. A term counts as
+        a parent too, and a variable when any term uses it.
     runs : int
     """
 
@@ -29,12 +29,12 @@ class Stability(Summarised):
         self,
         terms: Mapping[str, int],
         variables: Mapping[Hashable, int],
-        selected: Sequence[str],
+        own_terms: Sequence[str],
         runs: int,
         part: str,
     ) -> None:
         self.terms, self.variables = _shares(terms, runs), _shares(variables, runs)
-        self.runs, self._selected, self._part = runs, selected, part
+        self.runs, self._own_terms, self._part = runs, own_terms, part
 
     def summary(self) -> Summary:
         """The report, with `as_text`, `as_html` and `as_latex`."""
@@ -45,7 +45,7 @@ class Stability(Summarised):
             header, more = [name, "Selected"], len(rows) - _SHOWN
             if name == "Term":
                 header.append("In the model")
-                rows = [[*row, "yes" * (row[0] in self._selected)] for row in rows]
+                rows = [[*row, "yes" * (row[0] in self._own_terms)] for row in rows]
             footer = f"And {more:,} rarer ones." * (more > 0)
             blocks += [Table(header, rows[:_SHOWN], footer=footer)] * bool(rows)
         note = (
@@ -71,7 +71,7 @@ class Stability(Summarised):
         'Share of subsamples on which it is selected'
         """
         check_choice("kind", kind, ("terms", "variables"))
-        marked = self._selected if kind == "terms" else None
+        marked = self._own_terms if kind == "terms" else None
         return search_charts.frequencies(getattr(self, kind).head(_SHOWN), marked, ax)
 
 

@@ -97,8 +97,9 @@ def every_z(path: Path) -> pd.DataFrame:
     labels = np.full(len(z), "", dtype=object)
     for place in np.argsort(-z)[:_NAMED]:
         labels[place] = path.space.label(path.space.term(outside[place]))
-    gain, rank = np.reshape([fit.wald(term) for term in path.selected], (-1, 2)).T
-    inside = z_of(log_p_of_gain(fit, gain, np.maximum(rank, 1), in_model=True))
+    inside = z_of(
+        np.array([classical(trials_of(path, t)[0])[0] for t in path.selected])
+    )
     table = {
         "z": np.append(inside, z),
         "term": np.append(

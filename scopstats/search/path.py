@@ -1,7 +1,7 @@
 """The state of a search: the model, each term's role in it, and the moves so far."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.errors import ScopError, counted
 from scopstats.features.space import Space
+from scopstats.formula.atoms import columns_of
 from scopstats.formula.terms import Term, lower_order, parent_positions
 from scopstats.inference.tails import p_value
 from scopstats.model.fit import Fit
@@ -61,6 +62,11 @@ class Path:
     @property
     def selected(self) -> list[Term]:
         return [term for term, role in self.roles.items() if role == "selected"]
+
+    @property
+    def variables(self) -> list[Hashable]:
+        atoms = self.space.base.atoms
+        return columns_of(atoms[i] for term in self.roles for i in term)
 
     def begin_with_all(self) -> None:
         self._check_room(

@@ -1,6 +1,7 @@
 """SCOP's judges: who enters and who leaves, by permutation."""
 
 import math
+from copy import copy, deepcopy
 
 import numpy as np
 
@@ -26,6 +27,12 @@ class PermutationJudge(Judge):
     def __init__(self, path: Path, test: NamedTest, shuffler: Shuffler) -> None:
         super().__init__(path, test)
         self.shuffler = shuffler
+
+    def hearing(self, term: Term, level: float) -> Verdict:
+        """On a copy of the generator, so that asking twice gives one answer."""
+        twin = copy(self)
+        twin.shuffler = deepcopy(self.shuffler, {id(self.path.space): self.path.space})
+        return Judge.hearing(twin, term, level)
 
     def _score(self, fit: Fit, verdict: Verdict) -> float:
         if self.shuffler.what == "residuals" or fit.is_exact:

@@ -7,7 +7,13 @@ from typing import TypeAlias
 import numpy as np
 
 from scopstats.arrays import Floats
-from scopstats.multitest.investing import Standing, Strategy, checked_bid, cost_of
+from scopstats.multitest.investing import (
+    Standing,
+    Strategy,
+    aggressive_share,
+    checked_bid,
+    cost_of,
+)
 from scopstats.search.auction.lots import Lot
 
 # A stream yields None when it has nothing to offer until the model changes.
@@ -78,10 +84,10 @@ class Bidder:
         count = min(count, most or count)
         if callable(self.strategy):
             return self._stakes_by_rule(self.strategy, min(count, 256))
+        # Staking the share, not bidding it as a level, gives the run a closed form.
         ahead = np.arange(count)
-        shares = 1 / (2 + self._since_discovery + ahead)
-        if self._remaining is not None:
-            shares = np.maximum(shares, 1 / np.maximum(self._remaining - ahead, 1))
+        remaining = np.inf if self._remaining is None else self._remaining - ahead
+        shares = aggressive_share(self._since_discovery + ahead, remaining)
         return self.wealth * shares * np.cumprod(np.append(1, 1 - shares[:-1]))
 
     def _even_share(self, count: int) -> float:

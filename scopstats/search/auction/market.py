@@ -43,6 +43,7 @@ class Market:
         self.nearest_miss: tuple[str, Verdict] | None = None
         # For each bidder: the number of tests by all, and its wealth then.
         self.ledgers: dict[Bidder, list[tuple[int, float]]] = {}
+        self._sales: list[tuple[Ints, Floats]] = []  # listed terms, and their stakes
         self._scores: dict[Bidder, _Scores] = {}
         self._offered: set[Term] = set()  # by founded experts, to the current model
 
@@ -64,6 +65,14 @@ class Market:
             path.tick()
         self._write_ledgers()
         path.stop_reason = path.obstacle()
+
+    def last_level(self, term: Term) -> float | None:
+        """At which a listed term was last offered, if it ever was."""
+        for terms, stakes in reversed(self._sales):
+            place = algebra.positions(algebra.from_tuples([term]), terms)[0]
+            if place >= 0 and stakes[place] > 0:
+                return float(level_for(stakes[place]))
+        return None
 
     def _write_ledgers(self) -> None:
         """Small changes wait until they add up, so that a long stream costs little."""
@@ -109,6 +118,8 @@ class Market:
                 count = place + 1
                 break
         tested = scores.is_tested[first : first + count]
+        if isinstance(lot, TermLot):
+            self._sales.append((lot.space.terms[first : first + count], stakes))
         bidder.advance(count, int(tested.sum()), float(stakes[:count] @ tested))
         if verdict:
             self._accept(bidder, verdict, stakes[count - 1])
@@ -122,6 +133,8 @@ class Market:
         lot, stake = bidder.lot, float(bidder.stakes(1)[0])
         scores = self._score(lot, level_for(stake))
         bidder.last_level, tested = scores.level, int(scores.is_tested.sum())
+        if isinstance(lot, TermLot):
+            self._sales.append((lot.space.terms, np.broadcast_to(stake, len(lot))))
         bidder.advance(len(lot), tested, stake * tested)
         while not self.path.obstacle():
             waiting = iter(scores.order.tolist())

@@ -70,7 +70,8 @@ def _bend(outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom]) -> st
     varies = np.ptp(z, axis=1) > 0
     z, atoms = z[varies], [atom for atom, ok in zip(atoms, varies, strict=True) if ok]
     if len(z):
-        for move in Proposer(z, is_flag[varies], len(z)).curves(fit, slice(None), 3, 3):
+        proposer = Proposer(z, is_flag[varies], np.zeros(len(z), dtype=bool), len(z))
+        for move in proposer.curves(fit, slice(None), 3, 3):
             support = list(move.direction.support)
             name = " and ".join(atoms[j].label for j in support)
             found[name] = min(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scopstats.arrays import Floats, Ints
-from scopstats.features.splines import NaturalSpline, place_knots
+from scopstats.arrays import Floats, Ints, Mask
+from scopstats.features.splines import NaturalSpline, known_values, place_knots
 from scopstats.inference.trial import Trial
 from scopstats.model.fit import Fit
 from scopstats.model.pursuit import Direction, Pursuit
@@ -48,16 +48,19 @@ def flattened(index: Floats) -> Floats:
     return np.clip(index, low, high) if low < high else index
 
 
-def curve(index: Floats) -> Floats:
+def curve(index: Floats, has_gaps: bool = False) -> Floats:
     """A spline of four degrees of freedom."""
     index = flattened(index)
-    return NaturalSpline(place_knots(index, 5)).basis(index)
+    return NaturalSpline(place_knots(known_values(index, has_gaps), 5)).basis(index)
 
 
 class Proposer:
     """Shortlists moves for the rows of `z`; `n_variables` counts factors as well."""
 
-    def __init__(self, z: Floats, is_flag: Ints, n_variables: int) -> None:
+    def __init__(
+        self, z: Floats, is_flag: Mask, has_gaps: Mask, n_variables: int
+    ) -> None:
+        self._has_gaps = has_gaps
         self.z, self._is_flag, self._p = z, is_flag, n_variables
         self._waves = Waves(z)
 
@@ -107,7 +110,7 @@ class Proposer:
                 "curve",
                 Direction((j,), np.ones(1)),
                 None,
-                curve(self.z[j]),
+                curve(self.z[j], self._has_gaps[j]),
                 4 * self._p,
             )
         for minus, j, k in self._best_pairs(

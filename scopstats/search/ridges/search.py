@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from scopstats.features.space import Space
+from scopstats.formula.atoms import Missingness
 from scopstats.formula.terms import Term
 from scopstats.inference.classical import classical
 from scopstats.inference.trial import Trial
 from scopstats.model.pursuit import KNOTS, Direction, Pursuit
 from scopstats.search.judges import Judge, verdicts_of
-from scopstats.search.path import Verdict
+from scopstats.search.path import MIN_DF_RESID, Verdict
 from scopstats.search.ridges.moves import MAX_RIDGES, Move, Proposer
 
 # In a large sample any spline's misfit is significant. A move that brings no new
 # variable must also remove this share of what is left.
 _WORTHWHILE = 0.005
+_RARE = 3  # standard deviations: the height of a flag that is on in a tenth of rows
 _FAINT = 0.3  # a ridge goes if its index has no more sd than this without a variable
 
 
@@ -44,19 +46,20 @@ class RidgeSearch:
             *map(space.term, range(len(space))),
             *(t for t in self.path.roles if len(t) == 1),
         ]
-        self.variables = [term for term in mains if space.width(term) == 1]
-        self._blocks = [
-            t for t in mains if space.width(t) > 1 and t not in self.path.roles
-        ]
+        is_flag = base.has_no_powers(np.array([term[0] for term in mains], dtype=int))
+        bends = {term: _may_bend(space, term, is_flag[term[0]]) for term in mains}
+        self.variables = [term for term in mains if bends[term]]
+        self._blocks = [t for t in mains if not bends[t] and t not in self.path.roles]
         atoms = np.array([term[0] for term in self.variables], dtype=int)
-        self._is_flag = base.has_no_powers(atoms)[atoms]
+        self._is_flag = is_flag[atoms]
+        self._has_gaps = np.isin(atoms, list(base.filled))
         self._z, self._p = (
             np.vstack(
                 [np.empty((0, space.n_rows)), *map(space.columns, self.variables)]
             ),
             len(mains),
         )
-        self._proposer = Proposer(self._z, self._is_flag, self._p)
+        self._proposer = Proposer(self._z, self._is_flag, self._has_gaps, self._p)
         self._kept = tuple(self.path.roles)
         self.state = self._fitted([], self._kept)
         self.nearest_miss: tuple[str, Verdict] | None = None
@@ -80,7 +83,9 @@ class RidgeSearch:
     def _fitted(self, directions: list[Direction], additive: tuple[Term, ...]) -> State:
         columns = np.vstack([self._z[:0], *map(self.path.space.columns, additive)])
         return State(
-            Pursuit(self.path.fit.outcome, self._z, directions, columns).improved(),
+            Pursuit(
+                self.path.fit.outcome, self._z, self._has_gaps, directions, columns
+            ).improved(),
             additive,
         )
 
@@ -149,7 +154,7 @@ class RidgeSearch:
         self, state: State, offers: Iterator[_Offer]
     ) -> Iterator[tuple[_Offer, Verdict]]:
         """Best first, by the classical p-value times the move's count."""
-        most = state.pursuit.linearised.df_resid - 2
+        most = state.pursuit.linearised.df_resid - MIN_DF_RESID
         usable = (o for o in offers if o.trial.gain[0] > 0 and o.trial.rank <= most)
         scored = [(float(classical(o.trial)[0]) - math.log(o.level), o) for o in usable]
         for place, (margin, offer) in enumerate(
@@ -253,6 +258,14 @@ class RidgeSearch:
         path.roles = {term: role for term, role in roles.items() if term in inside}
         rsquared = 1 - state.pursuit.deviance / path.fit.null_deviance
         path.record(action, verdict, self._label(terms), rsquared, move=move)
+
+
+def _may_bend(space: Space, term: Term, is_flag: bool) -> bool:
+    """In an index, a rare flag or that of a gap would set its rows apart from the
+    rest, and the curve between would rest on nothing."""
+    if space.width(term) > 1 or isinstance(space.base.atoms[term[0]], Missingness):
+        return False
+    return not is_flag or bool(np.abs(space.columns(term)).max() <= _RARE)
 
 
 def _margin(verdict: Verdict) -> float:
