@@ -41,6 +41,8 @@ def operations(n):
         '`refit("index")`': lambda: fit.refit("index"),
         '`refit("gam")`': lambda: fit.refit("gam"),
         '`refit("gam")`, binary': lambda: logistic.refit("gam"),
+        "a search, and its first `explain`": lambda: search(data).explain("x9"),
+        "`stability(runs=10)`": lambda: fit.stability(10, progress=False),
         "a GAM's `predict`": lambda: gam.predict(data),
     }
 

@@ -179,7 +179,7 @@ def test_memory_does_not_grow_with_the_stream(df):
     def peak(blocks):
         def words(model):
             for i in range(blocks):
-                block = sparse.random_array((200, 5000), density=0.02, rng=model.rng)
+                block = sparse.random(200, 5000, density=0.02, random_state=model.rng)
                 yield range(5000 * i, 5000 * (i + 1)), block
 
         tracemalloc.start()

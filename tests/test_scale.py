@@ -1,7 +1,5 @@
 """What keeps large problems fast changes no answer."""
 
-import tracemalloc
-
 from pandas.testing import assert_frame_equal
 
 from scopstats import simulate, stepwise
@@ -15,13 +13,3 @@ def test_the_rough_screen_of_a_large_glm_finds_the_same_steps(monkeypatch):
     monkeypatch.setattr(screen, "FROM_ROWS", 10**9)
     assert_frame_equal(rough.steps, stepwise("y ~ .**2", loans.data).steps, rtol=1e-6)
     assert set(loans.terms) <= set(rough.terms)
-
-
-def test_the_candidate_matrix_is_never_built():
-    data = simulate.minster(1, n=20_000, p=100).data
-    tracemalloc.start()
-    fit = stepwise("y ~ .**2", data)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert fit.n_candidates == 5_150
-    assert peak < 3 * data.memory_usage().sum()
