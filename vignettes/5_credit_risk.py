@@ -31,6 +31,9 @@ stability.plot()
 plt.show()
 
 # %% [markdown]
+# Nine terms come back nearly every time. The last two to enter do so in only about a
+# quarter of the halves.
+#
 # ## A needle in many haystacks
 #
 # Stine's bankruptcies were far rarer: 2,244 in three million account-months. Here is
