@@ -98,6 +98,6 @@ print(worst)
 
 # %% [markdown]
 # The table is each method's worst share of exact recoveries over all the settings.
-# The lasso and the two rules with a fixed level pay for their true positives with
+# The lasso and classical stepwise regression pay for their true positives with
 # false ones, more so as p grows. No linear score copes with the sine. Only the
 # nonlinear search does well on all four models throughout.
