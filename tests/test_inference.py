@@ -14,7 +14,7 @@ from scopstats.inference.catalogue import TESTS
 from scopstats.inference.classical import classical
 from scopstats.inference.clustered import clustered
 from scopstats.inference.rank import rank
-from scopstats.inference.robust import sandwich
+from scopstats.inference.robust import first_try_within, sandwich
 from scopstats.inference.saddlepoint import saddlepoint
 from scopstats.inference.tails import log_chi2_tail, log_f_tail
 from scopstats.inference.trial import Trial
@@ -165,3 +165,16 @@ def test_clipping_restores_the_power_of_a_skewed_column(rng):
     x = np.exp(1.5 * rng.standard_normal(300))
     trial = trial_of(0.4 * np.log(x) + 0.03 * x + rng.standard_normal(300), x)
     assert p_of(TESTS["robust"], trial) < 1e-4 < p_of(sandwich, trial)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_terms_of_a_model_tested_together_and_one_by_one(seed):
+    rng = np.random.default_rng(seed)
+    x, weights = rng.lognormal(size=(4, 60)), rng.uniform(0.5, 1.5, 60)
+    y = rng.normal(0.5 * x[0] + 0.2 * x[1], x[2])
+    outcome = Outcome(y, FAMILIES["gaussian"], weights / weights.mean(), np.zeros(60))
+    fit = Fit.intercept_only(outcome).plus({j: x[[j]] for j in range(4)})
+    own = np.vstack([fit.span.own_directions[j] for j in range(4)])
+    trials = [Trial.of_block(fit.minus(j), x[[j]]) for j in range(4)]
+    expected = [max(classical(trial)[0], sandwich(trial)[0]) for trial in trials]
+    assert first_try_within(fit, own) == pytest.approx(expected)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from scopstats.arrays import Floats
-from scopstats.inference.classical import classical
+from scopstats.inference.classical import classical, log_p_of_gain
 from scopstats.inference.tails import LOG_2, log_f_tail
 from scopstats.inference.trial import Trial, ratio
+from scopstats.model.fit import Fit
 from scopstats.model.span import single_directions
 
 _DECISIVE = np.log(1e-12)  # a p-value below this needs no second try
@@ -26,8 +27,26 @@ def robust(trial: Trial) -> Floats:
 def sandwich(trial: Trial) -> Floats:
     """Refer the gain to its variance under each row's leave-one-out residual."""
     weighted = trial.directions * leave_one_out(trial)[:, None, :]
-    df = 2 * trial.rank**2 / _sum_of_squares(trial.leverage)
-    return satterthwaite(trial.gain, weighted, np.minimum(df, trial.df_resid))
+    return _referred(trial.gain, weighted, trial.leverage, trial.df_resid)
+
+
+def first_try_within(fit: Fit, own: Floats) -> Floats:
+    """An upper bound on `robust` for single columns of a least-squares model.
+
+    `own` has the coordinates of what each alone spans. They all share the model's
+    leave-one-out residuals, so no smaller model need be fitted.
+    """
+    if fit.is_exact or fit.leverage.max() > 1 - 1e-8:
+        return np.zeros(len(own))
+    directions, gain = own @ fit.basis, (own @ fit.coordinates) ** 2
+    weighted = directions[:, None, :] * (fit.residual / (1 - fit.leverage))
+    log_p = _referred(gain, weighted, directions**2, fit.df_resid)
+    return np.maximum(log_p, log_p_of_gain(fit, gain, 1, in_model=True))
+
+
+def _referred(gain: Floats, scores: Floats, leverage: Floats, df_resid: int) -> Floats:
+    df = 2 * scores.shape[1] ** 2 / _sum_of_squares(leverage)
+    return satterthwaite(gain, scores, np.minimum(df, df_resid))
 
 
 def leave_one_out(trial: Trial) -> Floats:

@@ -40,7 +40,7 @@ class Training:
         """Keep a private copy of just the columns that the terms use."""
         names = columns_of(atoms.values())
         frame = fetch(sample.frame, names)
-        frame = frame.iloc[:, frame.columns.get_indexer(names)].copy()
+        frame = frame.iloc[:, [*map(frame.columns.get_loc, names)]].copy()
         return cls(atoms, terms, centred, sample._replace(frame=frame))
 
     def on(self, data: Any) -> "Training":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from scopstats.features.space import Space
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import NamedTest
 from scopstats.inference.classical import f_statistic
+from scopstats.inference.robust import first_try_within, robust
 from scopstats.inference.trial import Trial
 from scopstats.model.fit import Fit
 from scopstats.search.path import Path, Verdict
@@ -29,11 +30,26 @@ class Judge:
 
     def worst_term(self, level: float, thorough: bool) -> Verdict | None:
         """A selected term that fails. Unless `thorough`, only the weakest is tried."""
-        terms = weakest_first(self.path, self.path.removable())
-        tried = terms if thorough else terms[:1]
+        terms = self.path.removable()
+        if thorough:
+            tried = weakest_first(self.path, self._in_doubt(terms, level))
+        else:
+            tried = weakest_first(self.path, terms)[:1]
         # The newest term has just passed this very test, at a stricter level.
         verdicts = (self.retest(t, level) for t in tried if t != self.path.newest)
         return next((verdict for verdict in verdicts if not verdict.passes), None)
+
+    def _in_doubt(self, terms: list[Term], level: float) -> list[Term]:
+        """Those that one test of them all together does not clear."""
+        fit, outcome = self.path.fit, self.path.fit.outcome
+        own = {term: fit.span.own_directions[term] for term in terms}
+        singles = [term for term in terms if len(own[term]) == 1]
+        is_plain = outcome.is_linear and outcome.clusters is None
+        if not (singles and is_plain and self.test.single is robust):
+            return terms
+        log_p = first_try_within(fit, np.vstack([own[term] for term in singles]))
+        cleared = set(compress(singles, log_p < math.log(level)))
+        return [term for term in terms if term not in cleared]
 
     def retest(self, term: Term, level: float) -> Verdict:
         """Test a term of the model against the rest."""
