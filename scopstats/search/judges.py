@@ -30,14 +30,17 @@ class Judge:
 
     def worst_term(self, level: float, thorough: bool) -> Verdict | None:
         """A selected term that fails. Unless `thorough`, only the weakest is tried."""
-        terms = self.path.removable()
-        if thorough:
-            tried = weakest_first(self.path, self._in_doubt(terms, level))
-        else:
-            tried = weakest_first(self.path, terms)[:1]
+        tried = self._suspects(level, thorough)
         # The newest term has just passed this very test, at a stricter level.
         verdicts = (self.retest(t, level) for t in tried if t != self.path.newest)
         return next((verdict for verdict in verdicts if not verdict.passes), None)
+
+    def _suspects(self, level: float, thorough: bool) -> Iterator[Term]:
+        """In a backward search the weakest mostly fails, and the rest need no look."""
+        terms = weakest_first(self.path, self.path.removable())
+        yield from terms[:1]
+        if thorough:
+            yield from self._in_doubt(terms[1:], level)
 
     def _in_doubt(self, terms: list[Term], level: float) -> list[Term]:
         """Those that one test of them all together does not clear."""
