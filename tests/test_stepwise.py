@@ -192,3 +192,14 @@ def test_the_response_cannot_hide_in_a_predictor(df):
     with pytest.raises(ScopError, match="cannot be a predictor"):
         stepwise("y ~ I(y + a)", df)
     assert stepwise("I(y - b) ~ b", df).selected == ["b"]
+
+
+def test_parents_do_not_loosen_the_threshold_of_a_backward_search():
+    p_over_level = []
+    for seed in range(60):
+        noise = np.random.default_rng(seed).standard_normal((200, 7))
+        data = pd.DataFrame(noise, columns=list("abcdefy"))
+        fit = stepwise("y ~ .**2", data, direction="backward")
+        level = 0.1 * len(fit.selected) / fit.n_candidates
+        p_over_level += [fit.explain(term).p_value / level for term in fit.selected]
+    assert max(p_over_level) <= 1

@@ -15,11 +15,8 @@ def add_and_delete(judge: Judge, rule: Rule, direction: str = "both") -> None:
     while True:
         added = direction != "backward" and _add(judge, rule)
         deleted = direction != "forward" and _delete(judge, rule, thorough=not added)
-        if not (added or deleted):
+        if not (added or deleted or (direction != "forward" and _demote(judge, rule))):
             break
-    if direction != "forward":
-        level = rule.stay_level(max(len(judge.path.selected), 1))
-        judge.path.demote_untested(lambda term: judge.retest(term, level))
 
 
 def hearing(judge: Judge, rule: Rule, term: Term) -> Verdict | None:
@@ -56,3 +53,9 @@ def _delete(judge: Judge, rule: Rule, thorough: bool) -> bool:
         worst, lambda term: judge.retest(term, rule.entry_level(len(path.selected)))
     )
     return True
+
+
+def _demote(judge: Judge, rule: Rule) -> bool:
+    """Parents do not count as selected, so the rest must then meet a stricter level."""
+    level = rule.stay_level(max(len(judge.path.selected), 1))
+    return judge.path.demote_untested(lambda term: judge.retest(term, level))

@@ -204,13 +204,18 @@ class Path:
                 self._remove(parent)
                 self.steps[-1]["rsquared"] = self.fit.rsquared
 
-    def demote_untested(self, retest: Callable[[Term], Verdict]) -> None:
-        """A starting term that survived only because a product needs it is a parent."""
-        if self.hierarchy == "parents":
-            spared = set(self.selected) - set(self.removable())
-            for term in filter(spared.__contains__, self._untested):
-                if not retest(term).passes:
-                    self.roles[term] = "parent"
+    def demote_untested(self, retest: Callable[[Term], Verdict]) -> bool:
+        """A starting term that survived only because a product needs it is a parent.
+
+        Returns whether there was one.
+        """
+        if self.hierarchy != "parents":
+            return False
+        spared = set(self.selected) - set(self.removable())
+        failed = [t for t in self._untested if t in spared and not retest(t).passes]
+        for term in failed:
+            self.roles[term], self.newest = "parent", None
+        return bool(failed)
 
     def _remove(self, term: Term) -> None:
         span = self.fit.span
