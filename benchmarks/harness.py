@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
@@ -12,21 +13,22 @@ from threadpoolctl import threadpool_limits
 
 
 @cache
-def _pool():
+def pool():
     context = multiprocessing.get_context("spawn")
     return ProcessPoolExecutor(mp_context=context, initializer=_one_thread)
 
 
 def _one_thread():
-    import scopstats  # noqa: F401  (loads BLAS, so that the limit takes hold)
+    import scopstats  # loads BLAS, so that the limit takes hold
 
     threadpool_limits(1)
+    warnings.simplefilter("ignore", scopstats.ScopWarning)
 
 
 def average(run, runs, seed):
     """The mean of `run(rng)` over independent generators."""
     generators = np.random.default_rng(seed).spawn(runs)
-    return np.mean(list(_pool().map(run, generators, chunksize=10)), axis=0)
+    return np.mean(list(pool().map(run, generators, chunksize=10)), axis=0)
 
 
 def seconds(call, repeats=5):

@@ -1,10 +1,12 @@
-"""Agreement with R's step, leaps and sandwich; see reference/make_reference.R."""
+"""Agreement with R's step, leaps, sandwich and mgcv; see reference/make_reference.R."""
 
 import json
 from pathlib import Path
 
+import numpy as np  # noqa: F401  (fit.formula may name it)
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 from scopstats import stepwise
@@ -67,3 +69,28 @@ def test_table_matches_sandwich(case):
         assert sorted(table.index) == sorted(names)
         assert_allclose(table.estimate[names], case["estimate"], rtol=1e-8)
         assert_allclose(table.std_error[names], case["std_error"], rtol=1e-8)
+
+
+@cases("gam", "family", "basis")
+def test_gam_matches_mgcv(case):
+    """Closely on the same basis; and well within the noise on mgcv's default one."""
+    data = DATA["mixed"]
+    fit = stepwise(case["formula"], data, keep="a + b + g", family=case["family"])
+    gam, theirs = fit.refit("gam"), pd.Series(case["fitted"])
+    gap = (gam.predict(data) - theirs).std() / theirs.std()
+    if case["basis"] == "tp":
+        assert gap < 0.05
+    elif case["family"] == "gaussian":
+        assert gap < 0.003 and gam.df == pytest.approx(case["edf"], rel=0.01)
+    else:  # our update of the smoothing holds a GLM's weights fixed; mgcv's does not
+        assert gap < 0.03 and gam.df == pytest.approx(case["edf"], rel=0.06)
+
+
+@cases("habits", "terms")
+def test_a_formula_means_what_it_does_in_lm(case):
+    data, terms = DATA["mixed"], case["terms"]
+    fit = stepwise(f"y ~ {terms}", data, keep=terms, hierarchy="strict")
+    assert_allclose(fit.predict(data[:10]), case["fitted"], rtol=1e-8)
+    assert_allclose(smf.ols(fit.formula, data).fit().fittedvalues[:10], case["fitted"])
+    again = stepwise("y ~ 1", data, keep=" + ".join(fit.terms), hierarchy="strict")
+    assert again.rsquared == pytest.approx(fit.rsquared)

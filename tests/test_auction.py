@@ -156,7 +156,8 @@ def test_blocks_of_features(df, rng, pack, strategy):
     assert fit.experts.tests["text"] in (58, 59)  # the empty column is free
     with pytest.raises(ScopError, match="no column 'w41'"):
         fit.predict(df)
-    assert fit.predict(df.assign(w41=words[:, 41])).notna().all()
+    origin = -fit.params["Intercept"] / fit.params["w41"]
+    assert fit.predict(df.assign(w41=words[:, 41] + round(origin))).notna().all()
 
 
 def test_a_generator_sees_the_model_and_can_sleep(df):

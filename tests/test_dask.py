@@ -144,4 +144,20 @@ def test_refusals(remote):
     with pytest.raises(ScopError, match="needs the data in memory"):
         auction("y ~ a", remote, experts=Expert.principal_components())
     with pytest.raises(ScopError, match="depends on the other rows"):
-        stepwise("y ~ I(a - a.mean())", remote)
+        stepwise("y ~ a.cumsum()", remote)
+
+
+def test_unknown_categories_keep_the_event_and_a_declared_order(df, tmp_path):
+    df["y"] = np.where(df.y > 0, "yes", "no")
+    df = df.sort_values("y", ascending=False, ignore_index=True)
+    remote = dd.from_pandas(df, npartitions=4).astype({"y": "category"})
+    assert_allclose(stepwise("y ~ a", remote).params, stepwise("y ~ a", df).params)
+    df["y"] = pd.Categorical(df.y, ["yes", "no"])
+    dd.from_pandas(df, npartitions=4).to_parquet(tmp_path)
+    stored = dd.read_parquet(tmp_path)
+    assert_allclose(stepwise("y ~ a", stored).params, stepwise("y ~ a", df).params)
+
+
+def test_a_summary_is_of_all_the_partitions(df):
+    formula, remote = "y ~ I(a / a.max())", dd.from_pandas(df, npartitions=4)
+    assert_allclose(stepwise(formula, remote).params, stepwise(formula, df).params)

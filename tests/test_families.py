@@ -125,8 +125,12 @@ def test_repeated_rows_are_not_new_evidence(df, select):
     fit = select("y ~ .**2", repeated, cluster="person")
     assert (fit.selected, fit.n_candidates) == (["a"], 13)
     assert_allclose(fit.refit("ols").result.bse, fit.table.std_error)
-    assert "Bennett's bound takes no account of the clusters" in str(fit)
-    assert "pygam takes no account of the clusters" in str(fit.refit("gam"))
+    once = select("y ~ a", df[:50])
+    assert once.table.p_bennett["a"] / 100 < fit.table.p_bennett["a"]
+    assert (fit.table.p_bennett >= fit.table.p_value).all()
+    bands = [each.refit("gam").predict(df[:50], "confidence") for each in (fit, once)]
+    widths = [(band.upper - band.lower).mean() for band in bands]
+    assert widths[0] > 0.8 * widths[1]
 
 
 @pytest.mark.parametrize(

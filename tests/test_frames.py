@@ -1,5 +1,7 @@
 """Data as users have it: odd names, odd types, gaps and mistakes."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -251,3 +253,73 @@ def test_two_unicode_forms_of_one_level(df):
     assert predictions[0].equals(predictions[1])
     with pytest.raises(ScopError, match="Unicode form"):
         stepwise("y ~ .", df.replace({"g": {"p": composed, "q": decomposed}}))
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_a_value_label_or_a_note_is_named(df, dtype):
+    ages = (np.arange(200) % 50 + 18.0).astype(object)
+    ages[:5] = "refused"
+    with pytest.raises(ScopError, match="'age' looks like numbers.*'refused'"):
+        stepwise("y ~ age", df.assign(age=pd.Series(ages, dtype=dtype)))
+    ages[5:] = np.arange(195) % 4
+    with pytest.warns(ScopWarning, match="'refused'.*read as a factor"):
+        stepwise("y ~ age", df.assign(age=pd.Series(ages, dtype=dtype)))
+    assert stepwise("y ~ factor(age)", df.assign(age=ages)).n_candidates == 1
+
+
+def test_categories_that_are_measurements(df):
+    with pytest.warns(ScopWarning, match="50 numbers as its levels"):
+        stepwise("y ~ age", df.assign(age=pd.Categorical(np.arange(200.0) % 50)))
+
+
+@pytest.mark.parametrize("form", [lambda t: t, str, pd.Timestamp.date])
+def test_a_note_among_dates_is_named(df, form):
+    days = pd.date_range("2021", periods=40).repeat(5)
+    df["day"] = pd.Series(["unknown", *map(form, days[1:])], dtype=object)
+    with pytest.raises(ScopError, match="'day' holds dates.*'unknown'"):
+        stepwise("y ~ .", df)
+
+
+def test_text_and_zeros_as_sas_gives_them(df):
+    df["y"] += 2 * (df.g == "q")
+    df["g"], df["w"] = df.g.replace("r", " "), np.arange(200.0) % 3
+    sas = df.assign(g=df.g.map(str.encode), w=df.w.replace(0, 5.397605346934028e-79))
+    fits = [stepwise("y ~ a + g", each, weights="w") for each in (df, sas)]
+    assert str(fits[0]) == str(fits[1])
+    assert_allclose(fits[0].predict(sas), fits[1].predict(df))
+    assert stepwise("y ~ I(g == 'q')", sas).selected == ["I(g == 'q')"]
+    with pytest.raises(ScopError, match="encoding="):
+        stepwise("y ~ g", df.assign(g=np.resize([b"caf\xe9", b"tea"], 200)))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda days: days.to_numpy().astype(">f8"),
+        lambda days: days.to_numpy().astype(">i4"),
+        lambda days: [date(9990, 1, 1) + timedelta(day) for day in days],
+        lambda days: [str(date(1066, 1, 1) + timedelta(day)) for day in days],
+        lambda days: pd.to_datetime(days + 2e4, unit="D").astype(
+            "timestamp[ns][pyarrow]"
+        ),
+        lambda days: pd.to_timedelta(days, unit="D").astype("duration[ns][pyarrow]"),
+    ],
+)
+def test_rare_dtypes(df, convert):
+    days = (100 * df.a).round()
+    df = pd.DataFrame({"when": convert(days), "y": df.y.where(df.index > 0)})
+    fit = stepwise("y ~ when", df)
+    assert fit.params["when"] == pytest.approx(np.polyfit(days[1:], df.y[1:], 1)[0])
+    assert fit.predict(df).notna().all()
+
+
+def test_a_sparse_flag_is_named_as_a_dense_one(df):
+    df["flag"] = pd.arrays.SparseArray(df.a > 0)
+    assert list(stepwise("y ~ flag", df).params.index) == ["Intercept", "flag[T.True]"]
+
+
+@pytest.mark.parametrize("form", ["%YQ%q", "%Y-%m", "%Y Q%q"])
+def test_periods_as_text_are_named(df, form):
+    df["when"] = pd.period_range("2000", periods=40, freq="Q").repeat(5).strftime(form)
+    with pytest.warns(ScopWarning, match="'when' holds periods as text"):
+        stepwise("y ~ .", df)

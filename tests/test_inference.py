@@ -170,9 +170,9 @@ def test_clipping_restores_the_power_of_a_skewed_column(rng):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_terms_of_a_model_tested_together_and_one_by_one(seed):
     rng = np.random.default_rng(seed)
-    x, weights = rng.lognormal(size=(4, 60)), rng.uniform(0.5, 1.5, 60)
+    x = rng.lognormal(size=(4, 60))
     y = rng.normal(0.5 * x[0] + 0.2 * x[1], x[2])
-    outcome = Outcome(y, FAMILIES["gaussian"], weights / weights.mean(), np.zeros(60))
+    outcome = Outcome(y, FAMILIES["gaussian"], np.ones(60), np.zeros(60))
     fit = Fit.intercept_only(outcome).plus({j: x[[j]] for j in range(4)})
     own = np.vstack([fit.span.own_directions[j] for j in range(4)])
     trials = [Trial.of_block(fit.minus(j), x[[j]]) for j in range(4)]

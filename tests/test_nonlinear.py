@@ -56,7 +56,7 @@ def mixed(rng):
 def test_factors_and_statsmodels(mixed):
     fit = nonlinear(mixed)
     assert set(fit.selected) == {"a", "g", "h"}
-    new = mixed[:30].assign(a=np.linspace(-8, 8, 30))
+    new = mixed[:30].assign(a=np.linspace(-4, 4, 30))
     assert_allclose(
         fit.predict(new), smf.ols(fit.formula, mixed).fit().predict(new), atol=1e-6
     )

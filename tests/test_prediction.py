@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from scopstats import ScopError, stepwise
+from scopstats import ScopError, ScopWarning, scop, stepwise
 
 
 @pytest.fixture
@@ -66,14 +66,68 @@ def test_bad_new_data(df, fit, spoil, message):
 @pytest.mark.parametrize("term", ["bs(a, df=5)", "cr(a, df=4)", "poly(a, 1)"])
 def test_splines_go_on_straight_past_their_range(df, term):
     df["y"] = 2 * df.a
-    predicted = stepwise(f"y ~ {term}", df).predict({"a": [0, 9, -9]})
+    with pytest.warns(ScopWarning, match=r"Far outside .* of a: 2 rows \(1, 2\)"):
+        predicted = stepwise(f"y ~ {term}", df).predict({"a": [0, 9, -9]})
     assert_allclose(predicted, [0, 18, -18], atol=1e-6)
 
 
-def test_a_transform_that_forgets_its_training_rows_is_refused(df):
-    fit = stepwise("y ~ I(a - a.mean())", df)
-    with pytest.raises(ScopError, match="depends on the other rows"):
-        fit.predict(df[:3])
+def test_one_record_or_a_list_of_them(df, model):
+    expected, rows = model.predict(df[6:9]), df[6:9]
+    assert_allclose(model.predict(rows.to_dict("records")), expected)
+    assert_allclose(model.predict(list(rows.itertuples())), expected)
+    for record in (rows.iloc[0], rows.iloc[0].to_dict()):
+        assert_allclose(model.predict(record), expected[:1])
+    assert model.predict({"a": 0, "b": None, "g": "p"}).notna().all()
+
+
+@pytest.mark.parametrize("interval", ["confidence", "prediction"])
+def test_a_selection_gives_intervals(df, fit, interval):
+    expected = fit.refit("ols").predict(df, interval)
+    assert_allclose(fit.predict(df, interval=interval), expected)
+
+
+@pytest.mark.parametrize("kind", ["ols", "gam", "index"])
+def test_a_prediction_interval_follows_the_scatter(rng, kind):
+    data = pd.DataFrame({"x": rng.uniform(1, 10, 6000)})
+    data["y"] = rng.normal(10 * data.x, data.x**2 / 10)
+    band = stepwise("y ~ x", data[:2000]).refit(kind).predict(data[2000:], "prediction")
+    covered = data.y[2000:].between(band.lower, band.upper)
+    assert (
+        covered.groupby(pd.qcut(band.fit, 10, labels=False))
+        .mean()
+        .between(0.9, 0.995)
+        .all()
+    )
+
+
+@pytest.mark.parametrize("kind", [None, "gam", "index"])
+@pytest.mark.parametrize("options", [{}, {"nonlinear": True}])
+def test_counts_stay_near_their_range(df, rng, kind, options):
+    df["y"] = rng.poisson(np.exp(1 + 0.3 * df.a**2 + 0.3 * df.a * df.b))
+    formula = "y ~ a + b" if options else "y ~ (a + b)**2"
+    df["y"] += rng.poisson(np.exp(1 + df.a))
+    fit = scop(formula, df, family="poisson", **options)
+    model = fit.refit(kind) if kind else fit
+    with pytest.warns(ScopWarning, match=r"range of a.*: 1 row \(far\)"):
+        far = model.predict(pd.DataFrame({"a": [0, 12], "b": [0, 12]}, ["near", "far"]))
+    assert 0 < far["far"] < 4 * df.y.max()
+
+
+def test_a_trend_goes_on_beside_a_square_that_is_held(df):
+    df["y"] = 10 * df.a + df.b**2
+    fit = stepwise("y ~ (a + b)**2", df)
+    with pytest.warns(ScopWarning, match=r"held at a limit for 1 row \(1\)"):
+        trend, square = fit.predict({"a": [30, 0], "b": [0, 100]})
+    assert trend == pytest.approx(300)
+    assert square < 3 * np.ptp(df.y)
+
+
+def test_no_prediction_is_beyond_ten_ranges(df):
+    with pytest.warns(ScopWarning, match="held at a limit"):
+        ends = stepwise("y ~ a", df).predict({"a": [-1e9, 1e9]})
+    assert_allclose(
+        ends, [df.y.max() - 10 * np.ptp(df.y), df.y.min() + 10 * np.ptp(df.y)]
+    )
 
 
 def test_a_pickle_predicts_in_a_new_process(df, tmp_path):

@@ -6,10 +6,13 @@
 # the market? We select by AIC, the default of R's `step`.
 
 # %%
+
+import warnings
+
 import matplotlib.pyplot as plt
 import statsmodels.formula.api as smf
 
-from scopstats import compare, scop, simulate, stepwise
+from scopstats import ScopWarning, compare, scop, simulate, stepwise
 
 past = simulate.stock_market(seed=0).data
 formula = "y ~ (x1 + ... + x12)**2"
@@ -21,9 +24,11 @@ print(f"F = {ols.fvalue:.0f}, p = {ols.f_pvalue:.0e}")
 
 # %% [markdown]
 # The model explains 96% of the variance, and its F test leaves no doubt. We bet the
-# house on the next 85 days.
+# house on the next 85 days. `predict` warns that on three of them the model runs so
+# far beyond its past that it is held at a limit. We press on.
 
 # %%
+warnings.simplefilter("ignore", ScopWarning)
 future = simulate.stock_market(seed=1).data
 _, axes = plt.subplots(2, sharex=True, sharey=True, layout="constrained")
 for ax, title, days in zip(axes, ["Past", "Future"], [past, future], strict=True):

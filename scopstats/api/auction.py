@@ -15,11 +15,12 @@ from scopstats.api.methods import text_of_test
 from scopstats.api.offers import bidder_for
 from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem
-from scopstats.api.request import Request, callers_namespace
+from scopstats.api.request import Request
 from scopstats.api.view import CurrentModel
 from scopstats.arrays import Ints
 from scopstats.checks import check_choice, check_count
 from scopstats.errors import ScopError
+from scopstats.formula.namespace import callers_namespace
 from scopstats.formula.terms import (
     MAX_DEGREE,
     Term,

@@ -7,8 +7,9 @@ import pandas as pd
 
 from scopstats.api.finding import Finding, Search
 from scopstats.api.problem import Problem
-from scopstats.api.request import Namespace, Request
+from scopstats.api.request import Request
 from scopstats.api.rerun import Rerun
+from scopstats.formula.namespace import Namespace
 from scopstats.formula.terms import count_by_kind
 from scopstats.inference.tails import p_value
 from scopstats.refit.training import Training
@@ -61,10 +62,10 @@ def _record(problem: Problem, finding: Finding) -> Record:
 def _training(problem: Problem, finding: Finding) -> Training:
     base, terms = problem.base, sorted(finding.path.roles, key=len)
     atoms = {atom: base.atoms[atom] for term in terms for atom in term}
-    searched = problem.sample._replace(frame=base.frame)  # with any adopted features
+    searched = problem.sample._replace(rows=base.rows)  # with any adopted features
     training = Training.of(atoms, terms, problem.centred, searched)
     if problem.held_out is not None:
-        training = training.holding_out(problem.held_out)
+        training = training.holding_out(problem.held_out, problem.all_rows)
     if shape := finding.shape:
         training = replace(training, terms=shape.additive, ridges=shape.ridges)
     return training

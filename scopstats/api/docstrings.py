@@ -23,7 +23,8 @@ _COMMON = """alpha : float, default 0.05
         "indicator" fills a numeric column with its mean and adds the candidate
         ``is_missing(x)``; a factor gains a level. Rows with no response are dropped.
     family : {"auto", "gaussian", "binomial", "poisson"}
-        "auto" is binomial for a response with two values, else Gaussian.
+        "auto" is Poisson for counts or events with an offset ``log(t)``; binomial for
+        a response with two values; else Gaussian.
     event : optional
         The value of a binary response to model; by default the larger or the last.
     bounds : (float, float), optional

@@ -95,7 +95,7 @@ def _block_lot(names: Any, block: Any, problem: Problem) -> Lot:
             raise ScopError(f"An expert's block must hold numbers: {error}") from error
         block = block[:, None] if block.ndim == 1 else block
     names = [names] if isinstance(names, str) else getattr(names, "array", names)
-    rows = problem.sample.rows
+    rows = problem.sample.rows.positions
     if block.ndim == 2 and len(rows) < block.shape[0] == problem.scope.n_rows:
         block = block[rows]
     if block.shape != (len(rows), len(names)):
@@ -123,8 +123,7 @@ def _adopt(name: str, values: Floats, problem: Problem) -> int:
     known = as_numbers(frame[name]) if name in frame else None
     if known is None or not np.array_equal(known, values):
         _check_name(name, problem)
-        column = pd.Series(values, frame.index, name=name, copy=True)
-        base.frame = pd.concat([frame, column], axis=1)
+        base.rows = base.rows.with_column(name, values)
         problem.scope.columns[name] = name
     return int(base.include([Column(name)])[0])
 

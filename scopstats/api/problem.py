@@ -1,7 +1,9 @@
 """From a formula and data to candidates and an outcome."""
 
+from collections import ChainMap
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from scopstats.api.request import Request
 from scopstats.arrays import Ints
 from scopstats.errors import ScopError, suggestion
 from scopstats.features.base import Base
-from scopstats.features.frames import as_frame, columns_by_text, fetch
+from scopstats.features.frames import as_frame, columns_by_text, dtype_of, fetch
 from scopstats.features.space import Space
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import term_label
@@ -31,12 +33,14 @@ class Problem:
     """`sample` has the rows to search, and `held_out` those kept from the search."""
 
     def __init__(self, request: Request, progress: Progress) -> None:
-        formula, data, options, namespace, start, open_ended, within = request
+        formula, data, options, namespace, start, open_ended, within, _ = request
         self.formula, self.options, self._progress = formula, options, progress
         if isinstance(data, str) and not isinstance(formula, str):
             raise ScopError("The formula comes first, and then the data. Swap them.")
         self.data = frame = as_frame(data)
-        self.scope = scope = Scope(columns_by_text(frame), namespace, len(frame))
+        self.scope = scope = Scope(
+            columns_by_text(frame), namespace, len(frame), partial(dtype_of, frame)
+        )
         weights, cluster = (
             _column(options, name, scope) for name in ("weights", "cluster")
         )
@@ -61,16 +65,21 @@ class Problem:
             options.bounds,
         )
         sample = read_sample(recipe, frame, [atoms[i] for i in used.tolist()])
+        self.all_rows = sample.rows
         self.sample, self.held_out = _split(sample, options)
         if within is not None:
             self.sample = self.sample.subset(within, "It")
         self.base = base = Base(
-            atoms, used, self.sample.frame, options.missing == "indicator"
+            atoms, used, self.sample.rows, options.missing == "indicator"
         )
         self._too_wide: list[str] = []
+        if within is not None:  # a rare flag may be constant in a subsample
+            kept, begin = (base.usable(t, indicators=False) for t in (kept, begin))
         self.kept, self.start = self._named(kept, "keep"), self._named(begin, "start")
         self.centred = options.hierarchy == "parents"
         terms = base.usable(terms)
+        if options.hierarchy != "none" and not request.as_r_step:
+            terms = self._with_parents(terms)
         if not self.centred:
             self._uncentre(terms, open_ended)
         self.space = Space(
@@ -130,7 +139,7 @@ class Problem:
     @contextmanager
     def also_seeing(self, namespace: Mapping[str, Any]) -> Iterator[None]:
         """Let formula text use further variables, without keeping them alive."""
-        names = {**namespace, **self.scope.namespace}
+        names: Any = ChainMap(self.scope.namespace, namespace)  # type: ignore[arg-type]
         self._parser.scope = self.scope._replace(namespace=names)
         try:
             yield
@@ -177,6 +186,20 @@ class Problem:
                 )
             ]
         return algebra.from_tuples(self.kept + parts * self.centred)
+
+    def _with_parents(self, terms: Ints) -> Ints:
+        """A product is tested beside its parents, so they must have their chance too.
+
+        Under a strict hierarchy it brings none, but g:x spans x if g is a factor.
+        """
+        products = algebra.difference(terms, algebra.from_tuples(self.kept))
+        is_factor = np.isin(np.arange(len(self.base.atoms)), list(self.base.codes))
+        parents = algebra.unlisted_parents(
+            products, None if self.centred else is_factor
+        )
+        unwanted = algebra.stacked([self._given(terms), *self._parser.removed])
+        parents = algebra.difference(parents, unwanted)
+        return algebra.stacked([terms, parents]) if len(parents) else terms
 
     def _uncentre(self, terms: Ints, open_ended: bool) -> None:
         """Centred products are safer, and the same model once all parents are in."""

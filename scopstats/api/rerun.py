@@ -13,9 +13,11 @@ import pandas as pd
 from scopstats.api.explain import explain
 from scopstats.api.finding import Finding, Search
 from scopstats.api.problem import Problem
-from scopstats.api.request import Request, callers_namespace
+from scopstats.api.request import Request
 from scopstats.arrays import Mask
 from scopstats.errors import ScopError
+from scopstats.formula.atoms import columns_of
+from scopstats.formula.namespace import callers_namespace
 from scopstats.model.splitting import balanced_share
 from scopstats.results.explanation import Explanation
 from scopstats.results.selection import Selection
@@ -80,7 +82,11 @@ class Rerun:
         own: Selection,
     ) -> Stability:
         outcome = self._again[0].sample.outcome
-        own_terms = own.terms
+        own_terms, first = own.terms, self._again[1].path
+        # A kept term is in every model, even where a subsample makes it constant.
+        forced = [term for term, role in first.roles.items() if role == "kept"]
+        kept = list(map(first.space.label, forced))
+        kept_columns = columns_of(first.space.base.atoms[a] for t in forced for a in t)
         terms: Counter[str] = Counter(dict.fromkeys(own_terms, 0))
         variables: Counter[Hashable] = Counter(dict.fromkeys(own.variables, 0))
         # An auction numbers its features as it meets them: a:b may come as b:a.
@@ -95,9 +101,9 @@ class Rerun:
                         f"Subsample {run} cannot be searched; try a larger share=. "
                         f"{error}"
                     ) from error
-                labels = map(path.space.label, path.roles)
-                terms.update(spellings.setdefault(_key(t), t) for t in labels)
-                variables.update(path.variables)
+                labels = [*map(path.space.label, path.roles), *kept]
+                terms.update({spellings.setdefault(_key(t), t): 1 for t in labels})
+                variables.update(dict.fromkeys([*path.variables, *kept_columns], 1))
                 bar.update(run)
         unit = "rows" if outcome.clusters is None else "clusters"
         return Stability(

@@ -13,9 +13,10 @@ from scopstats.api.methods import chance_note, rule_text, text_of_test
 from scopstats.api.nonlinear import nonlinear_scop
 from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem
-from scopstats.api.request import Request, callers_namespace
+from scopstats.api.request import Request
 from scopstats.checks import check_choice, check_count, check_flag, refuse_idle
 from scopstats.errors import ScopError
+from scopstats.formula.namespace import callers_namespace
 from scopstats.inference.catalogue import choose_test
 from scopstats.multitest.rules import Rule
 from scopstats.results.record import Method
@@ -148,10 +149,12 @@ def _check_resolution(rule: Rule, permutations: int) -> None:
 
 def _method(judge: PermutationJudge, rule: Rule) -> Method:
     shuffler, text = judge.shuffler, rule_text(rule, rule.alpha)
+    is_simulated = shuffler.simulates(judge.path.fit)
+    draws = f"{shuffler.count:,} {'simulations' if is_simulated else 'permutations'}"
     if not judge.has_bound:
-        text += f", on {shuffler.count:,} permutations of the {shuffler.what}"
+        text += f", on {draws} of the {shuffler.what}"
     elif judge.permutes:
-        text += f", sharpened by {shuffler.count:,} permutations"
+        text += f", sharpened by {draws}"
     elif judge.path.fit.outcome.clusters is not None:
         text += "; clustered rows are not permuted"
     elif judge.path.space.base.is_remote:

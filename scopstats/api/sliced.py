@@ -13,9 +13,10 @@ from scopstats.api.finding import Finding
 from scopstats.api.methods import chance_note, rule_text
 from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem
-from scopstats.api.request import Request, callers_namespace
+from scopstats.api.request import Request
 from scopstats.checks import check_choice, check_count, refuse_idle
 from scopstats.errors import ScopError
+from scopstats.formula.namespace import callers_namespace
 from scopstats.model.families import FAMILIES
 from scopstats.multitest.rules import THRESHOLD_RULES, Rule
 from scopstats.results.record import Method

@@ -13,8 +13,9 @@ from scopstats.api.finding import Finding
 from scopstats.api.methods import chance_note, rule_text, text_of_test
 from scopstats.api.options import DEFAULT_ALPHA, Options
 from scopstats.api.problem import Problem
-from scopstats.api.request import Request, callers_namespace
+from scopstats.api.request import Request
 from scopstats.checks import check_choice, check_level, refuse_idle
+from scopstats.formula.namespace import callers_namespace
 from scopstats.inference.catalogue import TESTS, choose_test
 from scopstats.inference.tails import log_chi2_tail
 from scopstats.multitest.rules import THRESHOLD_RULES, Rule
@@ -114,6 +115,7 @@ def stepwise(
         options = replace(options, alpha=min(alpha, alpha_drop))
     alpha_drop = options.drop_level(alpha_drop)
     request = Request(formula, data, options, callers_namespace(), start)
+    request = request._replace(as_r_step=rule in CRITERIA and hierarchy == "strict")
     from_all = direction == "backward" and start is None
     return select(
         request, partial(_search, rule, test, direction, alpha_drop, from_all)

@@ -10,11 +10,11 @@ from scopstats.arrays import Floats, Ints, Mask
 from scopstats.errors import ScopError
 from scopstats.features import kernels
 from scopstats.features.encoders import AtomEncoder
-from scopstats.features.evaluation import Memory
-from scopstats.features.frames import Frame, fetch
+from scopstats.features.frames import Frame
 from scopstats.features.remote import RemoteFrame
+from scopstats.features.rows import Rows
 from scopstats.features.stores import DaskStore, MemoryStore, Store
-from scopstats.features.variables import Learnt, Variable, depends_on_other_rows, learn
+from scopstats.features.variables import Learnt, Variable, is_row_wise, learn
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import Atom, Column, Missingness
 
@@ -37,10 +37,10 @@ class Base:
     """
 
     def __init__(
-        self, atoms: Sequence[Atom], used: Ints, frame: Frame, indicators: bool
+        self, atoms: Sequence[Atom], used: Ints, rows: Rows, indicators: bool
     ) -> None:
-        self.atoms, self.frame, self._indicators = list(atoms), frame, indicators
-        self.n_rows, self.is_remote = len(frame), isinstance(frame, RemoteFrame)
+        self.atoms, self.rows, self._indicators = list(atoms), rows, indicators
+        self.n_rows, self.is_remote = len(rows), isinstance(rows.frame, RemoteFrame)
         self.skipped: dict[int, str] = {}
         self.filled: dict[int, int] = {}  # how many values were missing
         self.codes: dict[int, Ints] = {}  # the level numbers of factors
@@ -50,6 +50,10 @@ class Base:
         self._is_flat: dict[int, bool] = {}
         self._read_numbers(used)
         self._read(used[self.width[used] == 0].tolist())
+
+    @property
+    def frame(self) -> Frame:
+        return self.rows.frame
 
     def _read_numbers(self, used: Ints) -> None:
         """Take all plain numeric columns at once; it is enough for most of them."""
@@ -91,7 +95,7 @@ class Base:
 
     def _flag_encoder(self, flag: int, count: int) -> AtomEncoder:
         share = np.array([count / self.n_rows])
-        variable = Variable(self.atoms[flag], Memory(), 0, share)
+        variable = Variable(self.atoms[flag], 0, share)
         return AtomEncoder(variable, np.arange(1), share, np.sqrt(share * (1 - share)))
 
     def _read(self, pending: list[int]) -> None:
@@ -113,12 +117,12 @@ class Base:
                 pending.append(self._flag_of(atom))
 
     def _learn(self, atom: int) -> Learnt:
-        frame = fetch(self.frame, self.atoms[atom].columns)
-        learnt = learn(self.atoms[atom], frame)
-        if self.is_remote and depends_on_other_rows(learnt, frame):
+        learnt = learn(self.atoms[atom], self.rows)
+        self.atoms[atom] = learnt.variable.atom
+        if self.is_remote and not is_row_wise(self.atoms[atom]):
             raise ScopError(
                 f"{self.atoms[atom].label} depends on the other rows, so it cannot be "
-                "computed by partition. Use center() or scale(), or make it a column."
+                "computed by partition. Make it a column of the data."
             )
         return learnt
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError
+from scopstats.features.rows import Rows
 from scopstats.features.variables import Variable, learn, spread
 from scopstats.formula.atoms import Column, Derived
 
@@ -23,7 +24,7 @@ class Standardiser:
 
     @classmethod
     def learn(cls, frame: pd.DataFrame, names: Sequence[Hashable]) -> "Standardiser":
-        learnt = [learn(Column(name), frame) for name in names]
+        learnt = [learn(Column(name), Rows.all_of(frame)) for name in names]
         if factors := [
             each.variable.atom.label for each in learnt if each.variable.is_factor
         ]:

@@ -13,8 +13,8 @@ import patsy
 from scopstats.arrays import Floats
 from scopstats.checks import check_choice
 from scopstats.errors import ScopError
-from scopstats.features.variables import Learnt, Variable, depends_on_other_rows
-from scopstats.formula.atoms import Atom, power_label, term_label
+from scopstats.features.variables import Learnt, Variable
+from scopstats.formula.atoms import Atom, Column, Missingness, power_label, term_label
 from scopstats.formula.terms import Term
 
 Values = Mapping[int, Floats]  # encoded rows, by atom
@@ -49,20 +49,32 @@ class Design:
     right_side: str  # as plain patsy text
     columns: tuple[DesignColumn, ...]
     _blocks: tuple[_Block, ...]
-    _not_reproducible: tuple[str, ...]
 
     def label(self, term: Term) -> str:
         return term_label(term, {i: self.variables[i].atom for i in term})
 
     def encode(self, frame: pd.DataFrame, unseen: str = "raise") -> Values:
         check_choice("unseen", unseen, ("raise", "nan"))
-        if self._not_reproducible:
-            raise ScopError(
-                f"The value of {self._not_reproducible[0]} in a row depends on the "
-                "other rows, so new data would be put on another scale. Use center(), "
-                "scale() or fixed numbers in the formula."
-            )
         return {i: each.encode(frame, unseen) for i, each in self.variables.items()}
+
+    def numbers(self, atom: int, values: Values) -> Floats:
+        """An atom of one column as a row of floats; a factor by its level numbers."""
+        if self.variables[atom].is_factor:
+            return np.where(values[atom] < 0, np.nan, values[atom])[None, :]
+        return values[atom]
+
+    @property
+    def is_straight(self) -> bool:
+        """Whether every term is a factor, a flag or a plain column."""
+        variables = self.variables.values()
+        is_plain = (
+            v.is_factor or isinstance(v.atom, Column | Missingness) for v in variables
+        )
+        return all(len(term) == 1 for term in self.terms) and all(is_plain)
+
+    def turns(self, coefficients: Floats, values: Values, n_rows: int) -> Floats:
+        """The derivatives of the predictor in whatever else was estimated."""
+        return np.empty((0, n_rows))
 
     def matrix(self, values: Values, n_rows: int) -> Floats:
         """The K × n columns, NaN in rows whose values are unknown."""
@@ -92,9 +104,8 @@ def learn_design(
     learnt: Mapping[int, Learnt],
     terms: Sequence[Term],
     centred: bool,
-    frame: pd.DataFrame,
 ) -> Design:
-    """The design of `terms`, from their atoms as read on the rows of `frame`."""
+    """The design of `terms`, from their atoms as read on the training rows."""
     atoms = {i: each.variable.atom for i, each in learnt.items()}
     factors = {term: _factors(term, terms, learnt, centred) for term in terms}
     codes = {f: _code(f, atoms[f.atom]) for each in factors.values() for f in each}
@@ -133,7 +144,6 @@ def learn_design(
         " + ".join(":".join(codes[f] for f in factors[t]) for t in terms) or "1",
         tuple(columns),
         tuple(blocks),
-        tuple(atoms[i].label for i in atoms if depends_on_other_rows(learnt[i], frame)),
     )
 
 

@@ -1,44 +1,49 @@
 """An atom's values on a frame."""
 
-import importlib
-import re
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from functools import partial
+import ast
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from scopstats.arrays import Floats, Mask
+from scopstats.arrays import Floats, Ints, Mask
 from scopstats.errors import ScopError
-from scopstats.features.columns import (
-    as_numbers,
-    check_finite,
-    missing_rows,
-    read_column,
+from scopstats.features import columns
+from scopstats.features.columns import missing_rows
+from scopstats.features.interpreter import Argument, Interpreter, Value
+from scopstats.features.operations import Declared, as_column, differs, in_days
+from scopstats.features.vocabulary import is_row_wise
+from scopstats.formula.atoms import (
+    Atom,
+    Column,
+    Derived,
+    Expression,
+    Missingness,
+    Reading,
 )
-from scopstats.formula.atoms import Atom, Column, Derived, Expression, Missingness
-from scopstats.formula.expressions import ModuleName
-from scopstats.formula.helpers import HELPERS, Declared
-
-_HANDLES_MISSING = re.compile(
-    r"\b(fillna|isna|isnull|notna|notnull|isnan|nan_to_num)\("
-)
-
-
-@dataclass
-class Memory:
-    """What an expression learnt from its first data, such as a mean or knots."""
-
-    # patsy's transforms refuse to be pickled, so we keep their attributes.
-    transforms: dict[int, dict[str, Any]] = field(default_factory=dict)
-    is_text: dict[Hashable, bool] = field(default_factory=dict)
+from scopstats.formula.namespace import Captured
 
 
 class Evaluated(NamedTuple):
-    values: pd.Series | Floats  # a column still to be read, or a matrix of numbers
+    values: pd.Series | Floats  # a column still to be read, or a k × n matrix
     declared: Declared | None = None  # set for C(...)
+    is_undefined: Mask | None = None  # such as log(-1), as against missing
+
+    def take(self, rows: Ints) -> "Evaluated":
+        values = self.values
+        values = values.iloc[rows] if isinstance(values, pd.Series) else values[:, rows]
+        is_undefined = None if self.is_undefined is None else self.is_undefined[rows]
+        return Evaluated(values, self.declared, is_undefined)
+
+    @property
+    def is_missing(self) -> Mask:
+        values = self.values
+        is_column = isinstance(values, pd.Series)
+        gaps: Any = missing_rows(values) if is_column else np.isnan(values).any(axis=0)
+        return gaps if self.is_undefined is None else gaps & ~self.is_undefined
 
 
 def missing_in(frame: pd.DataFrame, names: tuple[Hashable, ...]) -> Mask:
@@ -46,97 +51,175 @@ def missing_in(frame: pd.DataFrame, names: tuple[Hashable, ...]) -> Mask:
     return np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *masks])
 
 
-def unusable_rows(atom: Atom, frame: pd.DataFrame) -> Mask:
-    """The rows that lack a value which the atom needs."""
-    if isinstance(atom, Missingness | Derived) or (
-        isinstance(atom, Expression) and _HANDLES_MISSING.search(atom.source)
-    ):
-        return np.zeros(len(frame), dtype=bool)
-    return missing_in(frame, atom.columns)
-
-
-def evaluate(atom: Atom, frame: pd.DataFrame, memory: Memory) -> Evaluated:
+def evaluate(atom: Atom, frame: pd.DataFrame, unseen: str = "raise") -> Evaluated:
+    """An expression must have been fixed."""
     if isinstance(atom, Column):
-        return Evaluated(frame[atom.name].rename(f"Column {atom.name!r}"))
+        return Evaluated(_named(frame, atom.name))
     if isinstance(atom, Missingness):
         return Evaluated(missing_in(frame, atom.columns)[None, :].astype(float))
     if isinstance(atom, Derived):
         return Evaluated(pd.Series(atom.compute(frame), name=atom.label))
-    # Only complete rows are evaluated: `x > 0` would turn NaN into False.
-    usable = ~unusable_rows(atom, frame)
-    if not usable.any():
-        return Evaluated(pd.Series(np.nan, index=range(len(frame)), name=atom.label))
-    result = _run(atom, frame[list(atom.columns)][usable], memory)
-    declared = result if isinstance(result, Declared) else None
-    result = result.data if declared else result
-    if np.ndim(result) not in (1, 2) or len(result) != usable.sum():
-        raise ScopError(f"{atom.label} must give one value for each row of the data.")
-    if np.ndim(result) == 2:
-        matrix = np.full((np.shape(result)[1], len(frame)), np.nan)
-        try:
-            matrix[:, usable] = np.asarray(result, dtype=float).T
-        except (TypeError, ValueError) as error:
-            raise ScopError(f"{atom.label} must give numbers.") from error
-        check_finite(matrix, atom.label, allowed=~usable)
-        return Evaluated(matrix)
-    series = pd.Series(result, name=atom.label).set_axis(np.flatnonzero(usable))
-    if series.dtype.kind == "f" and not declared:
-        check_finite(series.to_numpy(dtype=float, na_value=np.nan), atom.label)
-    if series.dtype.kind in "iu":
-        series = series.astype("Int64")  # so that gaps do not turn level 2 into 2.0
-    return Evaluated(series.reindex(range(len(frame))), declared)
+    if atom.witness is not None:
+        _check_unchanged(atom)
+    return _compute(atom, frame, unseen)[0]
 
 
-def _run(expression: Expression, frame: pd.DataFrame, memory: Memory) -> Any:
-    names = dict(HELPERS)
-    for name, value in expression.captured.items():
-        is_module = isinstance(value, ModuleName)
-        names[name] = importlib.import_module(value) if is_module else value
-    for i, kind in enumerate(expression.transforms):
-        names[f"_transform{i}"] = partial(_transform, kind, memory.transforms, i)
-    for i, column in enumerate(expression.columns):
-        as_given = re.search(
-            rf"C\(_column{i}[,)]|_column{i}\.(dt|str|cat)\.", expression.source
-        )
-        series = frame[column].reset_index(drop=True).rename(f"Column {column!r}")
-        names[f"_column{i}"] = series if as_given else _argument(series, memory)
+def fix(expression: Expression, frame: pd.DataFrame) -> tuple[Expression, Evaluated]:
+    """Settle what an expression means, from all the user's rows in their order."""
+    readings = tuple(_reading(_named(frame, name)) for name in expression.columns)
+    expression = replace(expression, readings=readings)
+    result, fixed = _compute(expression, frame, learns=True)
+    if not is_row_wise(fixed.source):
+        fixed = replace(fixed, is_row_wise=_acts_row_by_row(fixed, frame, result))
+    if fixed.captured and fixed.is_row_wise:
+        rows = np.unique(np.linspace(0, len(frame) - 1, 100).astype(int))
+        witness = frame[list(fixed.columns)].iloc[rows], result.take(rows)
+        fixed = replace(fixed, witness=witness)
+    return fixed, result
+
+
+def _named(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    return frame[name].rename(f"Column {name!r}")
+
+
+def _compute(
+    atom: Expression, frame: pd.DataFrame, unseen: str = "raise", learns: bool = False
+) -> tuple[Evaluated, Expression]:
+    arguments = [
+        _argument(_named(frame, name).reset_index(drop=True), reading, unseen, atom)
+        for name, reading in zip(atom.columns, atom.readings, strict=True)
+    ]
+    gaps = np.logical_or.reduce([each.usual.isna().to_numpy() for each in arguments])
+    interpreter = Interpreter(arguments, atom.captured, learns)
     try:
         with np.errstate(all="ignore"):
-            return eval(expression.source, names)
+            result = interpreter.compute(_tree(atom.source))
+    except ScopError:
+        raise
     except Exception as error:
-        for column in expression.columns:  # damaged numbers have a better message
-            read_column(frame[column].rename(f"Column {column!r}"))
+        if gaps.all():  # no function can be expected to work on no rows
+            nothing = pd.Series(np.nan, index=range(len(frame)), name=atom.label)
+            return Evaluated(nothing), atom
+        for name in atom.columns:  # damaged numbers have a better message
+            columns.read_column(_named(frame, name))
         raise ScopError(
-            f"{expression.label} could not be computed. Check its arguments. "
+            f"{atom.label} could not be computed. Check its arguments. "
             f"{type(error).__name__}: {error}"
         ) from error
+    evaluated = _checked(result, atom.label, gaps)
+    return evaluated, _rewritten(atom, result, interpreter) if learns else atom
 
 
-def _argument(column: pd.Series, memory: Memory) -> pd.Series:
-    """Numbers become float64, so that no integer type overflows."""
-    numbers = None if memory.is_text.get(column.name) else as_numbers(column)
-    memory.is_text.setdefault(column.name, numbers is None)
-    if numbers is not None:
-        return pd.Series(numbers)
-    return column.astype(bool) if _is_boolean(column) else column
+@lru_cache(maxsize=256)
+def _tree(source: str) -> ast.expr:
+    return ast.parse(source, mode="eval").body
 
 
-def _is_boolean(column: pd.Series) -> bool:
-    kind = pd.api.types.infer_dtype(column, skipna=False)
-    return kind == "boolean" and not column.hasnans
+def _rewritten(atom: Expression, result: Value, interpreter: Interpreter) -> Expression:
+    node, declared = result.node, None
+    if isinstance(result.value, Declared) and ast.unparse(node.func) == "C":
+        node, declared = ast.Call(node.func, node.args[:1], []), result.value[1:]
+    names = {
+        ast.unparse(each.func if isinstance(each, ast.Call) else each)
+        for each in ast.walk(node)
+        if isinstance(each, ast.Call | ast.Name)
+    }
+    captured = Captured({k: v for k, v in interpreter.captured.items() if k in names})
+    return replace(atom, source=ast.unparse(node), captured=captured, coding=declared)
 
 
-def _transform(
-    kind: Callable[[], Any],
-    learnt: dict[int, dict[str, Any]],
-    key: int,
-    *arguments: Any,
-    **options: Any,
-) -> Any:
-    transform = kind()
-    if key not in learnt:
-        transform.memorize_chunk(*arguments, **options)
-        transform.memorize_finish()
-        learnt[key] = vars(transform)
-    transform.__dict__ = learnt[key]
-    return transform.transform(*arguments, **options)
+def _checked(result: Value, label: str, gaps: Mask) -> Evaluated:
+    """`gaps` are the rows in which a column of the expression is missing."""
+    value, declared = result.value, None
+    if isinstance(value, Declared):
+        value, declared = value.data, value._replace(data=None)
+    values = as_column(value, len(gaps)) if result.by_row else None
+    if values is None:
+        raise ScopError(f"{label} must give one value for each row of the data.")
+    if isinstance(values, pd.DataFrame):
+        try:
+            matrix = values.to_numpy(dtype=float, na_value=np.nan).T
+        except (TypeError, ValueError) as error:
+            raise ScopError(f"{label} must give numbers.") from error
+        undefined = np.isinf(matrix).any(0) | (np.isnan(matrix).any(0) & ~gaps)
+        return Evaluated(matrix, None, undefined)
+    values = values.rename(label)
+    if declared or values.dtype.kind not in "iufbmM":
+        return Evaluated(values, declared)
+    numbers = in_days(values).to_numpy(dtype=float, na_value=np.nan)
+    return Evaluated(values, None, np.isinf(numbers) | (np.isnan(numbers) & ~gaps))
+
+
+def _reading(column: pd.Series) -> Reading:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = tuple(map(columns.plain_value, column.cat.categories.tolist()))
+        return Reading("ordered" if column.cat.ordered else "factor", levels)
+    return Reading(columns.kind_of(column))
+
+
+def _argument(
+    column: pd.Series, reading: Reading, unseen: str, atom: Expression
+) -> Argument:
+    """A column in the form that it had in training, whatever it has now."""
+    if atom.source == "C(_column0)":  # its levels are matched later
+        return Argument(column.mask(missing_rows(column)), column, column.copy)
+    as_text = partial(_as_text, column, reading.kind)
+    if reading.levels:
+        usual = _as_categories(column, reading, unseen)
+        return Argument(usual, usual, usual.copy)
+    if reading.kind == "text":
+        return Argument(as_text(), column, as_text)
+    return Argument(columns.as_kind(column, reading.kind), column, as_text)
+
+
+def _as_text(column: pd.Series, kind: str) -> pd.Series:
+    if kind == "code" and not columns.is_text(column) and column.notna().any():
+        raise ScopError(
+            f"{column.name} held text when the model was fitted, but now holds "
+            "numbers, which may have lost their zeros. Read it with dtype=str."
+        )
+    if kind not in ("text", "code"):
+        return columns.as_kind(column, kind)
+    codes, values = columns.distinct_values(column)
+    if column.dtype.kind in "iuf":
+        values = [f"{value:.15g}" for value in values]
+    return pd.Series([*values, None], dtype=object).iloc[codes].reset_index(drop=True)
+
+
+def _as_categories(column: pd.Series, reading: Reading, unseen: str) -> pd.Series:
+    codes = columns.match_levels(column, reading.levels)
+    if unseen == "raise":
+        columns.refuse_unseen(column, codes == -2, reading.levels)
+    levels = pd.Index(reading.levels, tupleize_cols=False)
+    is_ordered = reading.kind == "ordered"
+    return pd.Series(pd.Categorical.from_codes(codes.clip(-1), levels, is_ordered))
+
+
+def _differ(first: Evaluated, second: Evaluated) -> bool:
+    return bool(differs(first.values.T, second.values.T).any())
+
+
+def _acts_row_by_row(atom: Expression, frame: pd.DataFrame, whole: Evaluated) -> bool:
+    """Whether some rows, by themselves, get the values that they had among all."""
+    n_rows = len(frame)
+    singles = np.unique(np.linspace(0, n_rows - 1, 6).astype(int))[:, None]
+    for rows in (np.arange(min(n_rows, 3_000))[::-3], *singles):
+        expected = whole.take(rows)
+        try:
+            again = _compute(atom, frame.iloc[rows])[0]
+        except ScopError:
+            return False
+        if _differ(again, expected) and not expected.is_missing.all():
+            return False
+    return True
+
+
+def _check_unchanged(atom: Expression) -> None:
+    """A function of a module cannot be copied, and may read a variable of it."""
+    witness: Any = atom.witness
+    frame, expected = witness
+    if _differ(_compute(atom, frame)[0], expected):
+        raise ScopError(
+            f"{atom.label} no longer gives the values that it gave in the search: "
+            "something that it reads has changed. Restore that, or search again."
+        )

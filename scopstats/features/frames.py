@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from scopstats.errors import ScopError, listed, suggestion
 from scopstats.features.remote import RemoteFrame
@@ -42,7 +43,31 @@ def as_frame(data: Any) -> Frame:
         )
     if not data.columns.is_unique:
         _refuse_twins(data.columns)
-    return data
+    return _in_native_byte_order(data) if isinstance(data, pd.DataFrame) else data
+
+
+def as_new_rows(data: Any) -> Frame:
+    """As `as_frame`; or one record, or a list of them."""
+    if isinstance(data, pd.Series):
+        return as_frame(pd.DataFrame([data.to_dict()], index=[data.name or 0]))
+    is_record = isinstance(data, Mapping) and not any(map(is_list_like, data.values()))
+    if is_record or hasattr(data, "_asdict"):
+        data = [data]
+    if isinstance(data, list | tuple) and data:
+        records = [row._asdict() if hasattr(row, "_asdict") else row for row in data]
+        if all(isinstance(row, Mapping | pd.Series) for row in records):
+            data = pd.DataFrame(list(map(dict, records)))
+    return as_frame(data)
+
+
+def _in_native_byte_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """FITS and some binary files come big-endian, which pandas cannot index."""
+    dtypes = frame.dtypes.tolist()
+    foreign = {d for d in set(dtypes) if isinstance(d, np.dtype) and not d.isnative}
+    if not foreign:
+        return frame
+    pairs = zip(frame.columns, dtypes, strict=True)
+    return frame.astype({name: d.newbyteorder() for name, d in pairs if d in foreign})
 
 
 def fetch(frame: Frame, names: Sequence[Hashable]) -> pd.DataFrame:
@@ -70,6 +95,10 @@ def columns_by_text(frame: Frame) -> dict[str, Hashable]:
     if len(columns) < len(labels):
         _refuse_twins(pd.Index(map(str, labels)))
     return columns
+
+
+def dtype_of(frame: Frame, name: Hashable) -> object:
+    return fetch(frame, [name])[name].dtype if name in frame.columns else None
 
 
 def require_columns(frame: Frame, names: Iterable[Hashable]) -> None:

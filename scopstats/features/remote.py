@@ -75,7 +75,14 @@ class RemoteFrame:
 
     def fetch(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """Bring a few columns to the client."""
-        frame = self._with_witnesses(names).compute()
+        lazy = self._with_witnesses(names)
+        frame = lazy.compute()
+        for name, dtype in frame.dtypes.items():
+            if isinstance(dtype, pd.CategoricalDtype) and not _has_one_order(
+                lazy[name]
+            ):
+                levels = dtype.categories.sort_values()
+                frame[name] = frame[name].cat.reorder_categories(levels)
         self._order.confirm(_checksum(frame[self._order.columns], 0))
         frame = frame[list(dict.fromkeys(names))]
         return frame if self._mask is None else frame[self._mask]
@@ -131,6 +138,18 @@ class RemoteFrame:
                 raise ScopError(_UNSTABLE)
             self._parts = set(names), parts, lengths
         return self._parts[1:]
+
+
+def _has_one_order(column: Any) -> bool:
+    """Whether all partitions agree on the categories. If not, Dask lists them as they
+    first appear, which is no order that the user declared."""
+    if column.cat.known:
+        return True
+    orders = column.map_partitions(
+        lambda part: pd.Series([repr(part.cat.categories.tolist())]),
+        meta=(None, object),
+    )
+    return orders.compute().nunique() == 1
 
 
 def _apply(

@@ -28,16 +28,19 @@ class RidgeDesign(Design):
     ridges: Sequence[Ridge] = ()
     centres: Sequence[Floats] = ()
     slopes: Sequence[Floats] = ()  # the weights, in the atoms' own units
+    mean_slopes: Sequence[Floats] = ()  # of each column of the spline, in its index
 
     @classmethod
     def around(
         cls, design: Design, ridges: Sequence[Ridge], values: Values
     ) -> "RidgeDesign":
-        centres, slopes, codes, columns = [], [], [], []
+        centres, slopes, mean_slopes, codes, columns = [], [], [], [], []
         for number, ridge in enumerate(ridges, 1):
             raw = _numbers(design, ridge, values)
             centres.append(accurate_mean(raw))
             slopes.append(ridge.weights / spread(raw - centres[-1][:, None]))
+            index = slopes[-1] @ (raw - centres[-1][:, None])
+            mean_slopes.append(NaturalSpline(ridge.knots).slopes(index).mean(axis=1))
             variables = [design.variables[atom] for atom in ridge.atoms]
             codes.append(_code(variables, centres[-1], slopes[-1], ridge.knots))
             names = (f"ridge{number}[{i}]" for i in range(len(ridge.knots) - 1))
@@ -47,7 +50,13 @@ class RidgeDesign(Design):
         parts["right_side"] = " + ".join(
             codes + [design.right_side] * bool(design.terms)
         )
-        return cls(**parts, ridges=ridges, centres=centres, slopes=slopes)
+        return cls(
+            **parts,
+            ridges=ridges,
+            centres=centres,
+            slopes=slopes,
+            mean_slopes=mean_slopes,
+        )
 
     def label(self, term: Term) -> str:
         return f"ridge{-term[0]}" if term and term[0] < 0 else super().label(term)
@@ -56,24 +65,39 @@ class RidgeDesign(Design):
         raw = _numbers(self, self.ridges[place], values)
         return self.slopes[place] @ (raw - self.centres[place][:, None])
 
+    @property
+    def is_straight(self) -> bool:
+        return False
+
     def matrix(self, values: Values, n_rows: int) -> Floats:
-        bases = [
-            NaturalSpline(ridge.knots).basis(self.index(place, values))
-            for place, ridge in enumerate(self.ridges)
-        ]
+        """A variable that has a column of its own gets its whole mean slope there, so
+        the ridges' columns give up theirs."""
+        bases = []
+        for place, ridge in enumerate(self.ridges):
+            has_column = [(atom,) in self.terms for atom in ridge.atoms]
+            centred = _numbers(self, ridge, values) - self.centres[place][:, None]
+            line = (self.slopes[place] * has_column) @ centred
+            basis = NaturalSpline(ridge.knots).basis(self.index(place, values))
+            bases.append(basis - self.mean_slopes[place][:, None] * line)
         return np.vstack([*bases, super().matrix(values, n_rows)])
+
+    def heights(self, place: int, coefficients: Floats) -> Floats:
+        """Of the coefficients of all the columns, those of one ridge."""
+        return coefficients[[column.term == (-place - 1,) for column in self.columns]]
+
+    def turns(self, coefficients: Floats, values: Values, n_rows: int) -> Floats:
+        rows = [np.empty((0, n_rows))]
+        for place, ridge in enumerate(self.ridges):
+            if len(ridge.atoms) > 1:
+                spline = NaturalSpline(ridge.knots).slopes(self.index(place, values))
+                centred = _numbers(self, ridge, values) - self.centres[place][:, None]
+                rows.append(self.heights(place, coefficients) @ spline * centred)
+        return np.vstack(rows)
 
 
 def _numbers(design: Design, ridge: Ridge, values: Values) -> Floats:
     """A factor in a ridge has two levels, and counts as 0 or 1."""
-    return np.vstack(
-        [
-            np.where(values[a] < 0, np.nan, values[a])
-            if design.variables[a].is_factor
-            else values[a]
-            for a in ridge.atoms
-        ]
-    )
+    return np.vstack([design.numbers(atom, values) for atom in ridge.atoms])
 
 
 def _code(

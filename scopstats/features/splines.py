@@ -1,4 +1,4 @@
-"""Natural cubic splines of an index, straight beyond their knots."""
+"""Spline bases, which go on straight beyond their knots."""
 
 import numpy as np
 
@@ -52,5 +52,24 @@ class NaturalSpline:
             values += (index - inside)[:, None] * self._curves(inside, 1)
         return values.T
 
-    def slope(self, index: Floats, coefficients: Floats) -> Floats:
-        return self._curves(index, 1) @ coefficients
+    def slopes(self, index: Floats) -> Floats:
+        """The derivative of `basis`."""
+        return self._curves(np.clip(index, self.knots[0], self.knots[-1]), 1).T
+
+
+def b_spline_basis(x: Floats, knots: Floats, degree: int) -> Floats:
+    """B-splines × n, straight beyond the span of the knots, and NaN where x is."""
+    from scipy.interpolate import BSpline
+
+    count, is_known = len(knots) - degree - 1, ~np.isnan(x)
+    inside = np.clip(x, knots[degree], knots[count])
+    basis = np.zeros((len(x), count))
+    if is_known.any():
+        basis[is_known] = BSpline.design_matrix(
+            inside[is_known], knots, degree
+        ).toarray()
+    basis[~is_known] = np.nan
+    if (beyond := is_known & (x != inside)).any():
+        slopes = BSpline(knots, np.eye(count), degree)(inside[beyond], nu=1)
+        basis[beyond] += (x - inside)[beyond, None] * slopes
+    return basis.T

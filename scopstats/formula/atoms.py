@@ -44,17 +44,33 @@ class Column(NamedTuple):
         return str(name) if plain else f"Q({name!r})"
 
 
+class Reading(NamedTuple):
+    """What a column of an expression held in training."""
+
+    # "number", "code" (numbers as text), "text", "flag", "date", "duration", "factor"
+    # or "ordered"; the last two have levels.
+    kind: str
+    levels: tuple[Any, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Expression:
+    """Its `source` is Python, in which `_column0` is the first of its `columns`.
+
+    It is *fixed* once it has met the training rows. Then it has `readings`, and its
+    source holds all that it learnt from them.
+    """
+
     code: str
     label: str = field(compare=False)
     columns: tuple[Hashable, ...] = field(compare=False)
-    # Python in which `_column0` is the first column and `_transform0` the first of
-    # patsy's stateful transforms; `captured` holds the caller's own objects.
     source: str = field(compare=False)
-    transforms: tuple[type, ...] = field(compare=False)
-    captured: Mapping[str, Any] = field(compare=False)
+    captured: Mapping[str, Any] = field(compare=False)  # the caller's own objects
     place: str = field(default="", compare=False)  # underlined in the formula
+    readings: tuple[Reading, ...] = field(default=(), compare=False)
+    coding: Any = field(default=None, compare=False)  # C()'s contrast and levels
+    is_row_wise: bool = field(default=True, compare=False)  # unlike a lag or a rank
+    witness: Any = field(default=None, compare=False)  # some rows, and their values
 
 
 @dataclass(frozen=True, slots=True)

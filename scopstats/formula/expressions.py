@@ -7,25 +7,29 @@ never evaluated.
 import ast
 import builtins
 import re
-from collections.abc import Hashable, Mapping
-from types import ModuleType
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import patsy
+import patsy.builtins
 
 from scopstats.errors import ScopError, suggestion
+from scopstats.formula import r_syntax
 from scopstats.formula.atoms import Atom, Column, Expression, Missingness
-from scopstats.formula.helpers import HELPERS, OUR_TRANSFORMS, R_FUNCTIONS
+from scopstats.formula.namespace import Captured
 from scopstats.formula.terms import MAX_DEGREE
 
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 BACKTICKED = r"`(?:[^`]|``)*`"
 _PIECE = re.compile(
     rf"(?<![\w.])Q\(\s*(?P<quoted>{STRING}|\d+)\s*\)|(?P<ticked>{BACKTICKED})|{STRING}"
-    r"|(?<![\w.])(?P<name>[^\W\d][\w.]*)(?P<callee>\s*\(|\s*=(?!=))?|(?P<caret>\^)"
+    r"|(?P<operator>\^|%(?:in|/)?%|&&?|\|\|?|!(?!=))"
+    r"|(?<![\w.])(?P<name>[^\W\d][\w.]*)(?P<callee>\s*\(|\s*=(?!=))?"
 )
 _OPERATOR_WORDS = {"and", "or", "not", "in", "is", "if", "else", "True", "False"}
 _PLACEHOLDER = re.compile(r"\b_column(\d+)\b")
+PATSY_NAMES = {*patsy.builtins.__all__, "np"}
 
 
 class Scope(NamedTuple):
@@ -34,6 +38,7 @@ class Scope(NamedTuple):
     columns: dict[str, Hashable]  # by their text
     namespace: Mapping[str, Any]  # the caller's variables
     n_rows: int
+    dtype_of: Callable[[Hashable], object] = lambda name: None
 
     def column(self, text: str) -> Hashable:
         if text not in self.columns:
@@ -43,15 +48,12 @@ class Scope(NamedTuple):
         return self.columns[text]
 
 
-class ModuleName(str):
-    """Stands for a module of the caller's, which could not be pickled."""
-
-
 def compile_atom(text: str, scope: Scope) -> tuple[Atom, int]:
     """The atom that `text` denotes, and its power: `I(x**2)` is x, twice."""
     if text in scope.columns and not text.startswith("`"):
         return Column(scope.columns[text]), 1
-    if re.fullmatch(r"[\w. ]+", text) and not text.startswith(("not ", "np.")):
+    is_python = text.startswith(("not ", "np.")) or re.search(r"\.(dt|cat)\.", text)
+    if re.fullmatch(r"[\w. ]+", text) and not is_python:
         scope.column(text)
     source, columns = _with_placeholders(text, scope)
     try:
@@ -62,6 +64,8 @@ def compile_atom(text: str, scope: Scope) -> tuple[Atom, int]:
             "spaces or symbols in `backticks`."
         ) from error
     match tree:
+        case ast.BoolOp(ast.Or()) if "|" in text:
+            raise ScopError(r_syntax.GROUPS)
         case ast.Name(name) if _PLACEHOLDER.fullmatch(name) and columns:
             return Column(columns[0]), 1
         case ast.Call(ast.Name("I"), [ast.BinOp(ast.Name(), ast.Pow(), power)], []):
@@ -84,8 +88,10 @@ def _with_placeholders(text: str, scope: Scope) -> tuple[str, tuple[Hashable, ..
         return f" _column{columns.setdefault(scope.column(name), len(columns))}"
 
     def replace(piece: re.Match[str]) -> str:
-        if piece["caret"]:
-            return "**"
+        if piece["operator"]:
+            return r_syntax.OPERATORS[piece["operator"]]
+        if piece["callee"] and piece["name"] in r_syntax.DOTTED:
+            return piece[0].replace(".", "_")
         if piece["ticked"]:
             return placeholder(piece["ticked"][1:-1].replace("``", "`"))
         if piece["quoted"]:
@@ -114,6 +120,10 @@ def _expression(
             ast.unparse(node),
         )
 
+    def dtype(name: str) -> object:
+        found = _PLACEHOLDER.fullmatch(name)
+        return found and scope.dtype_of(columns[int(found[1])])
+
     for node in ast.walk(tree):
         if isinstance(node, ast.Lambda | ast.comprehension | ast.NamedExpr):
             raise ScopError("Define this as a function, and call that in the formula.")
@@ -121,99 +131,71 @@ def _expression(
             node.func, ast.Name | ast.Attribute
         ):
             raise ScopError("This calls what is not a function. Is a * missing?")
-    written = ast.parse(ast.unparse(tree).replace("\n", " "), mode="eval")
-    tree = _PlainPatsy(scope).visit(tree)
+    tree = r_syntax.Logic().visit(tree)
+    label = _as_written(spelt(tree, "label"))
+    if not isinstance(tree, ast.Call | ast.Subscript | ast.Attribute):
+        label, tree = f"I({label})", ast.Call(ast.Name("I"), [tree], [])
+    is_callers = partial(_is_callers_function, scope=scope)
+    tree = r_syntax.PlainPatsy(is_callers, scope.namespace.get, dtype).visit(tree)
     captured = _capture(tree, len(columns), scope)
     if not columns:
         raise ScopError("This uses no column of the data. Add its values as a column.")
-    label = spelt(written, "label").replace(" ** ", "**")
-    if not isinstance(tree, ast.Call | ast.Subscript | ast.Attribute):
-        label = f"I({label})"
+    if ast.unparse(tree).startswith("("):  # patsy would take that for grouping
         tree = ast.Call(ast.Name("I"), [tree], [])
     code = patsy.EvalFactor(spelt(tree, "code")).name()
-    transforms: list[type] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            function = captured.get(node.func.id, HELPERS.get(node.func.id))
-            if kind := getattr(function, "__patsy_stateful_transform__", None):
-                node.func.id = f"_transform{len(transforms)}"
-                transforms.append(OUR_TRANSFORMS.get(kind, kind))
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    captured = {name: value for name, value in captured.items() if name in used}
-    source = ast.unparse(tree)
-    return Expression(code, label, columns, source, tuple(transforms), captured)
+    return Expression(code, label, columns, ast.unparse(tree), captured)
+
+
+def _as_written(label: str) -> str:
+    """Put back the R spellings that Python could not read."""
+    spellings = {name.replace(".", "_"): name for name in r_syntax.DOTTED}
+    spellings |= {" ** ": "**", " not in ": " not in ", " in ": " %in% "}
+    names = "|".join(name.replace(".", "_") for name in r_syntax.DOTTED)
+    pattern = rf"{STRING}|{BACKTICKED}|\b(?:{names})(?=[(=])| \*\* | (?:not )?in "
+    return re.sub(pattern, lambda found: spellings.get(found[0], found[0]), label)
 
 
 def _is_callers_function(name: str, scope: Scope) -> bool:
-    """Whether the caller's `name` should replace the helper of that name.
+    """Whether the caller's `name` should replace our function of that name.
 
     A logger called `log`, `math.log` and `numpy.poly` are not meant for formulas.
     """
     value = scope.namespace.get(name)
     package = str(getattr(value, "__module__", "")).partition(".")[0]
-    return callable(value) and package not in ("math", "numpy", "patsy")
+    return callable(value) and package not in ("math", "numpy", "patsy", "statistics")
 
 
-class _PlainPatsy(ast.NodeTransformer):
-    """Respell R's functions."""
-
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-
-    def visit_Call(self, node: ast.Call) -> ast.expr:
-        self.generic_visit(node)
-        name = ast.unparse(node.func)
-        if _is_callers_function(name, self.scope):
-            return node
-        if name in R_FUNCTIONS:
-            if name == "log" and len(node.args) > 1:
-                raise ScopError("log() takes one argument; use log2() or log10().")
-            node.func = ast.parse(R_FUNCTIONS[name], mode="eval").body
-        return self._poly(node) if name == "poly" else node
-
-    def _poly(self, node: ast.Call) -> ast.expr:
-        options = dict(zip(("x", "degree"), map(ast.unparse, node.args), strict=False))
-        options |= {str(each.arg): ast.unparse(each.value) for each in node.keywords}
-        degree, raw = options.pop("degree", "1"), options.pop("raw", "False")
-        degree = str(self.scope.namespace.get(degree, degree))
-        if (
-            set(options) != {"x"}
-            or len(node.args) > 2
-            or degree not in map(str, range(1, MAX_DEGREE + 1))
-        ):
-            raise ScopError(f"Write poly(x, k), with a degree k up to {MAX_DEGREE}.")
-        x = options["x"] if raw in ("True", "TRUE") else f"standardize({options['x']})"
-        code = f"np.vander({x}, {int(degree) + 1}, True)[:, 1:]"
-        return ast.parse(code, mode="eval").body
-
-
-def _capture(tree: ast.expr, n_columns: int, scope: Scope) -> dict[str, Any]:
+def _capture(tree: ast.expr, n_columns: int, scope: Scope) -> Captured:
     """The caller's objects that the expression names, so that they outlive the call."""
     placeholders = {f"_column{i}" for i in range(n_columns)}
     calls = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
-    captured = {}
+    captured = Captured()
     for node in ast.walk(tree):
         if not isinstance(node, ast.Name) or node.id in placeholders:
             continue
         name, called = node.id, id(node) in calls
-        is_helper = name in HELPERS and not _is_callers_function(name, scope)
-        if is_helper and (called or name == "np" or name not in scope.namespace):
+        is_ours = name in PATSY_NAMES and not _is_callers_function(name, scope)
+        if is_ours and (called or name == "np" or name not in scope.namespace):
             continue
-        if name not in scope.namespace:
-            if called and not hasattr(builtins, name):
-                known = [*HELPERS, *R_FUNCTIONS, "poly", "offset", "is_missing"]
-                raise ScopError(
-                    f"There is no function {name!r}. {suggestion(name, known)}"
-                )
-            if not called and name not in ("float", "int", "str", "bool"):
-                scope.column(name)
+        value = scope.namespace.get(name)
+        if name not in scope.namespace or (called and not callable(value)):
+            _check_builtin(name, called, scope)
             continue
-        value = scope.namespace[name]
         shape = (
             (len(value),) if isinstance(value, list) else getattr(value, "shape", ())
         )
         if isinstance(shape, tuple) and shape[:1] == (scope.n_rows,):
             scope.column(name)  # values for each row must come from the data
-        is_module = isinstance(value, ModuleType)
-        captured[name] = ModuleName(value.__name__) if is_module else value
+        captured[name] = value
     return captured
+
+
+def _check_builtin(name: str, called: bool, scope: Scope) -> None:
+    if name in r_syntax.ADVICE and (called or name == "NA"):
+        raise ScopError(r_syntax.ADVICE[name])
+    if called and not hasattr(builtins, name):
+        ours = {*PATSY_NAMES, *r_syntax.FUNCTIONS, "offset", "is_missing"} - {"np"}
+        known = sorted(each.replace("as_", "as.") for each in ours)
+        raise ScopError(f"There is no function {name!r}. {suggestion(name, known)}")
+    if not called and name not in ("float", "int", "str", "bool"):
+        scope.column(name)

@@ -56,6 +56,7 @@ class Parser:
         self._numbers: dict[Atom, int] = {}
         self._offsets: list[Atom] = []
         self._powers: list[Power] = []
+        self.removed: list[Ints] = []  # the products that follow a minus
         self._text, self._streams = "", False
 
     @property
@@ -97,8 +98,8 @@ class Parser:
         self._text = re.sub(r"[\n\r\t\f\v]", " ", text).strip() or "1"
         # Masks keep their length, so that patsy's positions hold for the user's text.
         masked = re.sub(
-            f"{STRING}|({BACKTICKED})",
-            lambda found: "_" * len(found[0]) if found[1] else found[0],
+            f"{STRING}|({BACKTICKED}|!(?!=))|(%in%)",
+            _masked,
             self._text,
         )
         whole = patsy.Origin(masked, 0, len(masked))
@@ -196,6 +197,7 @@ class Parser:
         if self._source(node) in map(str, self._response):
             return algebra.union(parts)
         removed = self._sum(node)
+        self.removed.append(removed[algebra.degrees(removed) > 1])
         left = algebra.difference(algebra.union(parts), removed)
         main_effects = removed[algebra.degrees(removed) == 1, 0]
         remaining = [left.ravel()]
@@ -225,6 +227,10 @@ class Parser:
                 raise ScopError("A formula has only one ~.")
             if not node.args:
                 raise ScopError("A number is not a term. Put arithmetic inside I().")
+            is_nested = self._text.startswith("%in%", node.token.origin.start)
+            if is_nested and re.match(r"c\s*\(|[\['\"]", self._source(node.args[1])):
+                text = self._text[node.origin.start : node.origin.end]
+                return self._compiled(f"I({text})", node)
             left = self._product(node.args[0])
             if node.type in ("**", "^"):
                 exponent = self._exponent(node.args[1])
@@ -233,12 +239,13 @@ class Parser:
                     return left
                 return algebra.power(left, exponent, self.squares)
             right = self._product(node.args[1])
+            if is_nested:
+                return algebra.interaction(left, _all_atoms(right))
             if node.type == ":":
                 return algebra.interaction(left, right)
             if node.type == "*":
                 return algebra.union([left, right, algebra.interaction(left, right)])
-            nest = algebra.atoms_in(left).astype(np.int32)[None, :]
-            return algebra.union([left, algebra.interaction(nest, right)])
+            return algebra.union([left, algebra.interaction(_all_atoms(left), right)])
 
     def _exponent(self, node: ParseNode) -> int:
         text = node.token.extra if node.type in ("ONE", "NUMBER") else ""
@@ -255,6 +262,9 @@ class Parser:
             return self._run([])
         if _OFFSET.fullmatch(text):
             raise ScopError("An offset stands alone in the sum: y ~ a + offset(t).")
+        return self._compiled(text, node)
+
+    def _compiled(self, text: str, node: ParseNode) -> Ints:
         atom, power = self._compile(text, node)
         if self._response and set(self._response) <= set(atom.columns):
             raise ScopError("The response cannot be a predictor too. Remove it.")
@@ -290,6 +300,18 @@ class Parser:
         if not run:
             raise ScopError(f"{names[1]} comes before {names[0]}. Swap them.")
         return self._main_effects(run)
+
+
+def _masked(found: re.Match[str]) -> str:
+    """What patsy cannot read, as a name or as the operator that it stands for."""
+    if found[1]:
+        return "_" * len(found[0])
+    return ":   " if found[2] else found[0]
+
+
+def _all_atoms(terms: Ints) -> Ints:
+    """The one term in which other terms are nested."""
+    return algebra.atoms_in(terms).astype(np.int32)[None, :]
 
 
 def _is_large(n_atoms: int, exponent: int) -> bool:

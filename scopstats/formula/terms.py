@@ -211,6 +211,23 @@ def parent_positions(terms: Ints) -> Ints:
     return np.column_stack(columns)
 
 
+def unlisted_parents(terms: Ints, removable: Mask | None = None) -> Ints:
+    """The lower-order terms that the set lacks: those left by taking out any atoms,
+    or only `removable` ones."""
+    degree, missing = degrees(terms), [from_tuples([])]
+    for size in range(terms.shape[1], 1, -1):
+        products = stacked([terms[degree == size], missing[-1]])[:, :size]
+        parts = []
+        for place in range(size):
+            rows = slice(None) if removable is None else removable[products[:, place]]
+            parts.append(np.delete(products[rows], place, axis=1))
+        parents = np.vstack(parts)
+        if size == 2:  # spares a sort of millions of pairs
+            parents = atoms_in(parents).astype(np.int32)[:, None]
+        missing.append(difference(distinct(parents), terms[degree == size - 1]))
+    return distinct(stacked(missing[::-1]))
+
+
 def count_by_kind(terms: Ints) -> Counter[str]:
     degree, is_power = degrees(terms), np.ones(len(terms), dtype=bool)
     for atoms in terms.T[1:]:

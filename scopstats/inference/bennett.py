@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from scopstats.arrays import Floats
+from scopstats.inference.clustered import cluster_scores
 from scopstats.inference.robust import leave_one_out
 from scopstats.inference.tails import LOG_2
 from scopstats.inference.trial import Trial, ratio
@@ -22,6 +23,12 @@ def bennett(trial: Trial) -> Floats:
     """Twice the bound, for candidates of rank 1."""
     is_binary = trial.fit.outcome.is_binary
     score, sd, largest = (_binary if is_binary else _continuous)(trial)
+    outcome = trial.fit.outcome
+    if outcome.clusters is not None:  # then the independent terms are their sums
+        sums = outcome.sum_by_cluster(trial.directions[:, 0] * trial.fit.residual)
+        sd = np.maximum(sd, norms(cluster_scores(trial)[:, 0]))
+        centred = sums - sums.mean(axis=1, keepdims=True)
+        largest = np.maximum(largest, np.abs(centred).max(axis=1))
     return np.minimum(
         0, LOG_2 + log_bound(ratio(np.abs(score), sd), ratio(largest, sd))
     )

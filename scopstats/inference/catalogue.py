@@ -1,21 +1,32 @@
 """The tests by name, and which one applies to which candidate."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from scopstats.arrays import Floats, Ints
 from scopstats.errors import ScopError
 from scopstats.inference.bennett import bennett
-from scopstats.inference.classical import classical
+from scopstats.inference.classical import classical, lowest_p
 from scopstats.inference.clustered import clustered
 from scopstats.inference.levels import with_single_levels
+from scopstats.inference.ordering import by_ordering
 from scopstats.inference.rank import rank
-from scopstats.inference.robust import robust
+from scopstats.inference.robust import DECISIVE, robust, sandwich
 from scopstats.inference.saddlepoint import saddlepoint
+from scopstats.inference.tails import LOG_2
 from scopstats.inference.trial import Test, Trial
 from scopstats.inference.white import white
 from scopstats.model.outcome import Outcome
+
+_NOTABLE = np.log(0.05)  # a weaker effect is not worth a second route
+
+
+def with_clusters(test: Test, trial: Trial) -> Floats:
+    if trial.fit.outcome.clusters is None:
+        return test(trial)
+    return np.maximum(test(trial), clustered(trial))
 
 
 @dataclass(frozen=True)
@@ -26,9 +37,17 @@ class NamedTest:
     screened: bool = True  # never below the classical p-value, which can so screen
 
     def __call__(self, trial: Trial) -> Floats:
-        log_p = (self.single if trial.rank == 1 else self.block)(trial)
-        if trial.fit.outcome.clusters is not None:
-            log_p = np.maximum(log_p, clustered(trial))
+        test = self.single if trial.rank == 1 else self.block
+        log_p = with_clusters(test, trial)
+        if test is robust:
+            floor = lowest_p(trial)
+            if (
+                retry := (log_p > np.maximum(floor + LOG_2, DECISIVE))
+                & (floor < _NOTABLE)
+            ).any():
+                some = Trial(trial.fit, trial.directions[retry])
+                second = by_ordering(some, partial(with_clusters, sandwich))
+                log_p[retry] = np.clip(second, floor[retry], log_p[retry])
         return log_p
 
     def tests_levels(self, outcome: Outcome) -> bool:

@@ -10,6 +10,14 @@ from scopstats.model.fit import Fit
 
 
 def classical(trial: Trial) -> Floats:
+    fit = trial.fit
+    if fit.outcome.is_logistic:
+        return log_chi2_tail(trial.gain, trial.rank)
+    return f_test(trial.gain, trial.rank, fit.rss, fit.df_resid)
+
+
+def lowest_p(trial: Trial) -> Floats:
+    """No default test goes below this, so it can screen the candidates."""
     return log_p_of_gain(trial.fit, trial.gain, trial.rank)
 
 
@@ -24,8 +32,9 @@ def log_p_of_gain(
     if fit.outcome.is_logistic:
         return log_chi2_tail(gain, rank)
     if in_model:
-        return f_test(gain, rank, fit.rss + gain, np.add(fit.df_resid, rank))
-    return f_test(gain, rank, fit.rss, fit.df_resid)
+        return f_test(gain, rank, fit.noise + gain, np.add(fit.df_resid, rank))
+    left = (fit.rss - gain) * (fit.noise / max(fit.rss, 1e-300))
+    return f_test(gain, rank, left + gain, fit.df_resid)
 
 
 def f_test(gain: Floats, rank: ArrayLike, rss: ArrayLike, df: ArrayLike) -> Floats:

@@ -10,10 +10,13 @@ from scopstats.model.span import residualise
 
 def rank(trial: Trial) -> Floats:
     fit = trial.fit
-    # Rounding keeps ties that the fit's own rounding error would break.
-    rounded = np.round(fit.residual / np.sqrt(max(fit.rss, 1e-300)), 12)
-    _, place, ties = np.unique(rounded, return_inverse=True, return_counts=True)
-    midranks = (ties.cumsum() - ties / 2)[place]
-    ranks = residualise(midranks - midranks.mean(), fit.basis)
+    ranks = residualise(midranks(fit.residual), fit.basis)
     gain = ((trial.directions @ ranks) ** 2).sum(axis=1)
     return f_test(gain, trial.rank, ranks @ ranks, fit.df_resid)
+
+
+def midranks(values: Floats) -> Floats:
+    """Centred ranks, with their mean for values that tie but for rounding error."""
+    rounded = np.round(values / (np.linalg.norm(values) or 1), 12)
+    _, place, ties = np.unique(rounded, return_inverse=True, return_counts=True)
+    return (ties.cumsum() - ties / 2)[place] - len(values) / 2

@@ -3,20 +3,22 @@
 import numpy as np
 
 from scopstats.arrays import Floats
-from scopstats.inference.classical import classical, log_p_of_gain
+from scopstats.inference.classical import log_p_of_gain, lowest_p
 from scopstats.inference.tails import LOG_2, log_f_tail
 from scopstats.inference.trial import Trial, ratio
 from scopstats.model.fit import Fit
 from scopstats.model.span import single_directions
 
-_DECISIVE = np.log(1e-12)  # a p-value below this needs no second try
+DECISIVE = np.log(1e-12)  # a p-value below this needs no second try
+_HEAVY = 10  # rows
+_DOMINANT = 0.25  # a row's share of the variance of a score
 
 
 def robust(trial: Trial) -> Floats:
     """The larger of the classical and the sandwich p-value."""
-    floor, log_p = classical(trial), sandwich(trial)
+    floor, log_p = lowest_p(trial), sandwich(trial)
     is_plain = trial.rank == 1 and trial.fit.outcome.clusters is None
-    if is_plain and (retry := log_p > np.maximum(floor + LOG_2, _DECISIVE)).any():
+    if is_plain and (retry := log_p > np.maximum(floor + LOG_2, DECISIVE)).any():
         # A skewed column loses power to its own outliers: give it a second try
         # without them, and pay for that with a factor of two.
         second = LOG_2 + sandwich(_clipped(trial))
@@ -26,8 +28,24 @@ def robust(trial: Trial) -> Floats:
 
 def sandwich(trial: Trial) -> Floats:
     """Refer the gain to its variance under each row's leave-one-out residual."""
-    weighted = trial.directions * leave_one_out(trial)[:, None, :]
-    return _referred(trial.gain, weighted, trial.leverage, trial.df_resid)
+    errors = leave_one_out(trial)
+    if trial.fit.outcome.is_weighted:
+        errors = np.maximum(np.abs(errors), _least_errors(trial))
+    weighted = trial.directions * errors[:, None, :]
+    return referred(trial.gain, weighted, trial.leverage, trial.df_resid)
+
+
+def _least_errors(trial: Trial) -> Floats:
+    """A few heavy rows can line up by chance, and leave the sandwich nothing to see.
+
+    So a row gets at least the pooled variance, as far as it carries the candidate.
+    """
+    weights = trial.fit.outcome.weights
+    pool = np.minimum(weights, np.sort(weights)[-min(_HEAVY, len(weights))]) ** 2
+    variance = trial.residual**2 @ (pool / weights) / pool.sum()
+    shares = trial.leverage * weights
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    return np.sqrt(variance[:, None] * weights * np.minimum(shares / _DOMINANT, 1))
 
 
 def first_try_within(fit: Fit, own: Floats) -> Floats:
@@ -40,11 +58,11 @@ def first_try_within(fit: Fit, own: Floats) -> Floats:
         return np.zeros(len(own))
     directions, gain = own @ fit.basis, (own @ fit.coordinates) ** 2
     weighted = directions[:, None, :] * (fit.residual / (1 - fit.leverage))
-    log_p = _referred(gain, weighted, directions**2, fit.df_resid)
+    log_p = referred(gain, weighted, directions**2, fit.df_resid)
     return np.maximum(log_p, log_p_of_gain(fit, gain, 1, in_model=True))
 
 
-def _referred(gain: Floats, scores: Floats, leverage: Floats, df_resid: int) -> Floats:
+def referred(gain: Floats, scores: Floats, leverage: Floats, df_resid: int) -> Floats:
     df = 2 * scores.shape[1] ** 2 / _sum_of_squares(leverage)
     return satterthwaite(gain, scores, np.minimum(df, df_resid))
 

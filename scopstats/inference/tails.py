@@ -36,3 +36,8 @@ def log_chi2_tail(statistic: ArrayLike, df: ArrayLike) -> Floats:
 def p_value(log_p: ArrayLike) -> Floats:
     """A p-value for display, which is never 0."""
     return np.maximum(np.exp(np.minimum(log_p, 0)), np.finfo(float).tiny)
+
+
+def t_95(df: float) -> float:
+    """The half-width of a 95% interval, in standard errors."""
+    return float(special.stdtrit(df, 0.975))

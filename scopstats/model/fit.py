@@ -99,6 +99,23 @@ class Fit:
         return self.outcome.family.mean(self.eta)
 
     @cached_property
+    def noise(self) -> float:
+        """The residual sum of squares against which the default tests set a gain.
+
+        A count with a tiny mean has a huge Pearson residual, yet next to no part in
+        any score. So a GLM's rows count by their information, if that gives less.
+        """
+        if self.outcome.is_linear:
+            return self.rss
+        shares = self.scale**2 / self.outcome.weights
+        return min(self.rss, float(shares @ self.residual**2 / shares.mean()))
+
+    @cached_property
+    def has_exchangeable_residuals(self) -> bool:
+        """Whether all rows have one weight and, in a GLM, one fitted mean."""
+        return bool(np.ptp(self.scale) <= 1e-9 * self.scale.max())
+
+    @cached_property
     def leverage(self) -> Floats:
         return np.einsum("rn,rn->n", self.basis, self.basis)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from scopstats.arrays import Floats, Ints, Mask
-from scopstats.model.families import Family
+from scopstats.model.families import FAMILIES, Family
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ class Outcome:
         return 0 if self.clusters is None else int(self.clusters.max()) + 1
 
     def sum_by_cluster(self, values: Floats) -> Floats:
-        """Sum the last axis, of rows, within each cluster."""
+        """Sum the last axis, of rows, within each cluster, if there are any."""
+        if self.clusters is None:
+            return values
         order, starts = self._cluster_runs
         return np.add.reduceat(values[..., order], starts, axis=-1)
 
@@ -85,10 +87,20 @@ class Outcome:
             clusters=clusters,
         )
 
+    def for_least_squares(self, y: Floats) -> "Outcome":
+        """Another response on the same rows, with no offset."""
+        gaussian = FAMILIES["gaussian"]
+        return replace(self, y=y, family=gaussian, offset=0 * y, bounds=None)
+
+    def unweighted(self) -> "Outcome":
+        return replace(self, weights=np.ones(len(self.y)))
+
     def for_selection(self) -> "Outcome":
         """Case-control weights shift only the intercept, and would leave no power."""
         if not (self.is_logistic and self.is_weighted):
             return self
         event = self.y == 1
-        means = np.where(event, self.weights[event].mean(), self.weights[~event].mean())
-        return replace(self, weights=self.weights / means)
+        # Medians, so that a few heavy rows do not pass for such a design.
+        typical = [np.median(self.weights[rows]) for rows in (event, ~event)]
+        weights = self.weights / np.where(event, *typical)
+        return replace(self, weights=weights / weights.mean())

@@ -96,7 +96,7 @@ class Pursuit:
     def slopes(self) -> list[Floats]:
         """Each g_r′ at each row."""
         return [
-            spline.slope(self.indices[r], self.coefficients[self._own(r)])
+            self.coefficients[self._own(r)] @ spline.slopes(self.indices[r])
             for r, spline in enumerate(self.splines)
         ]
 

@@ -13,10 +13,11 @@ from scopstats.features.columns import (
     distinct_values,
     match_levels,
     read_column,
-    refuse_lookalikes,
 )
+from scopstats.features.damage import refuse_lookalikes
 from scopstats.features.variables import Learnt
 from scopstats.formula.atoms import Atom, columns_of
+from scopstats.formula.r_syntax import PROPORTIONS
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Recipe:
     cluster: Hashable = None
     missing: str = "indicator"
     bounds: tuple[float, float] | None = None
+    classes: tuple[Any, ...] = ()  # the two values of a binary response, once read
 
     @property
     def columns(self) -> list[Hashable]:
@@ -61,11 +63,13 @@ def read_response(
             f"{variable.levels[-1]!r}) ~ ..."
         )
     if family == "auto":
-        family = "binomial" if two_valued else "gaussian"
+        family = _automatic_family(recipe, values, two_valued)
     if not two_valued and (family == "binomial" or recipe.event is not None):
+        is_share = lowest >= 0 and highest <= 1
+        remedy = f"Say which are events: I({atom.label} > 0) ~ ..."
         raise ScopError(
             f"{name} has more than two values, so neither family='binomial' nor "
-            f"event= applies. Say which are events: I({atom.label} > 0) ~ ..."
+            f"event= applies. {PROPORTIONS if is_share else remedy}"
         )
     if family == "binomial" or variable.is_factor or recipe.event is not None:
         levels = list(variable.levels) or [_plain(lowest), _plain(highest)]
@@ -76,7 +80,8 @@ def read_response(
         y = (values == (lowest, highest)[event]).astype(float)
         is_plain = not variable.is_factor and (y == values).all()
         code = atom.code if is_plain else f"I(({atom.code} == {levels[event]!r}) * 1)"
-        return y, replace(recipe, family=family, event=levels[event]), code
+        settled = replace(recipe, event=levels[event], classes=tuple(levels))
+        return y, replace(settled, family=family), code
     if family == "poisson" and lowest < 0:
         raise ScopError(
             f"{name} is negative in {counted(int((values < 0).sum()), 'row')}, so it "
@@ -85,6 +90,31 @@ def read_response(
     if not 1e-100 < highest - lowest < 1e100:
         raise ScopError(f"{name} is on too extreme a scale. Change its units.")
     return values, replace(recipe, family=family), atom.code
+
+
+def _automatic_family(recipe: Recipe, values: Floats, two_valued: bool) -> str:
+    """An offset is on the scale of a link, and so says which one is meant."""
+    if not recipe.offsets:
+        return "binomial" if two_valued else "gaussian"
+    is_count = values.min() >= 0 and bool((values == np.round(values)).all())
+    codes = [atom.code for atom in recipe.offsets]
+    # log(p / (1 - p)) is no exposure.
+    is_exposure = all(_is_log(code) and "(1 - " not in code for code in codes)
+    if is_count and is_exposure:
+        return "poisson"
+    is_cost = is_exposure and values.min() >= 0 and "log" not in recipe.response.code
+    if not (is_count or two_valued or is_cost):
+        return "gaussian"
+    other = "'binomial' if it is a log odds" if two_valued else "'gaussian' if not"
+    raise ScopError(
+        f"With the offset {recipe.offsets[0].label}, the family of "
+        f"{recipe.response.label} is open to doubt. Pass family='poisson' if the "
+        f"offset is the log of an exposure, or {other}."
+    )
+
+
+def _is_log(code: str) -> bool:
+    return code.startswith("np.log(")
 
 
 def _plain(number: float) -> float:

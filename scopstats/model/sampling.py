@@ -13,9 +13,10 @@ from scopstats.errors import ScopError, counted, listed
 from scopstats.features.columns import (
     missing_rows,
 )
-from scopstats.features.evaluation import missing_in, unusable_rows
-from scopstats.features.frames import Frame, fetch, scan
-from scopstats.features.variables import Variable, learn
+from scopstats.features.evaluation import evaluate, missing_in
+from scopstats.features.frames import Frame, fetch, require_columns, scan
+from scopstats.features.rows import Rows
+from scopstats.features.variables import Variable, learn, underlined
 from scopstats.formula.atoms import Atom, Missingness, columns_of
 from scopstats.model.families import FAMILIES
 from scopstats.model.outcome import Outcome
@@ -33,8 +34,7 @@ MIN_ROWS = 4
 
 
 class Sample(NamedTuple):
-    frame: Frame  # the rows in use
-    rows: Ints  # their positions in the data
+    rows: Rows  # those in use
     outcome: Outcome
     recipe: Recipe  # with the family and the event settled
     response: Variable
@@ -54,18 +54,21 @@ class Sample(NamedTuple):
             raise ScopError(
                 f"{subject} has one cluster; it needs two. Change the share."
             )
-        return self._replace(
-            frame=self.frame[rows], rows=self.rows[rows], outcome=outcome
-        )
+        return self._replace(rows=self.rows[rows], outcome=outcome)
 
 
 def read_sample(recipe: Recipe, frame: Frame, atoms: Sequence[Atom]) -> Sample:
     """Fix the rows that every model will use; `atoms` are the predictors."""
-    in_use, rows, dropped = _usable_rows(recipe, frame, atoms)
-    frame = fetch(in_use, recipe.columns)
-    response = learn(recipe.response, frame)
+    rows, dropped = _usable_rows(recipe, Rows.all_of(frame), atoms)
+    frame = fetch(rows.frame, recipe.columns)
+    response = learn(recipe.response, rows)
+    offsets = [learn(atom, rows) for atom in recipe.offsets]
+    recipe = replace(
+        recipe,
+        response=response.variable.atom,
+        offsets=tuple(offset.variable.atom for offset in offsets),
+    )
     y, recipe, code = read_response(recipe, response, frame)
-    offsets = [learn(atom, frame) for atom in recipe.offsets]
     for offset in offsets:
         refuse_gaps(
             f"The offset {offset.variable.atom.label}", offset.variable.n_missing
@@ -82,9 +85,7 @@ def read_sample(recipe: Recipe, frame: Frame, atoms: Sequence[Atom]) -> Sample:
         checked_bounds(recipe, y),
     )
     variables = tuple(offset.variable for offset in offsets)
-    return Sample(
-        in_use, rows, outcome, recipe, response.variable, variables, dropped, code
-    )
+    return Sample(rows, outcome, recipe, response.variable, variables, dropped, code)
 
 
 def read_test_rows(sample: Sample, frame: Frame) -> tuple[Floats, Floats, Ints]:
@@ -92,42 +93,46 @@ def read_test_rows(sample: Sample, frame: Frame) -> tuple[Floats, Floats, Ints]:
     that have a response."""
     recipe = replace(sample.recipe, cluster=None)
     frame, response = fetch(frame, recipe.columns), sample.response
-    rows = np.flatnonzero(~unusable_rows(recipe.response, frame))
+    rows = np.flatnonzero(~evaluate(recipe.response, frame).is_missing)
     if not len(rows):
         raise ScopError(f"No test row has a value of {recipe.response.label}.")
     frame = frame[recipe.columns].iloc[rows]
     y = response.encode(frame).ravel()
     if recipe.event is not None:
+        if not response.is_factor:
+            _refuse_other_classes(y, sample)
         event = (
             response.levels.index(recipe.event) if response.is_factor else recipe.event
         )
-        if len(np.unique(y[y != event])) > 1:
-            raise ScopError(
-                f"In the test rows {recipe.response.label} has more than the two "
-                "values that the model knows. Recode them."
-            )
         y = (y == event).astype(float)
     return y, known_weights(recipe, frame), rows
 
 
+def _refuse_other_classes(y: Floats, sample: Sample) -> None:
+    if len(strays := np.setdiff1d(y, sample.recipe.classes)):
+        raise ScopError(
+            f"In the test rows {sample.recipe.response.label} has the value "
+            f"{strays[0]:g}, but the model knows only the two values "
+            f"{listed(sample.recipe.classes)}. Recode them."
+        )
+
+
 def _usable_rows(
-    recipe: Recipe, frame: Frame, atoms: Sequence[Atom]
-) -> tuple[Frame, Ints, dict[str, int]]:
-    if len(frame) == 0:
+    recipe: Recipe, rows: Rows, atoms: Sequence[Atom]
+) -> tuple[Rows, dict[str, int]]:
+    if len(rows) == 0:
         raise ScopError("The data has no rows. Check how it was read or filtered.")
     dropped: dict[str, int] = {}
-    positions = np.arange(len(frame))
 
-    def without(rows: Mask, reason: str) -> Frame:
-        nonlocal positions
-        if not rows.any():
-            return frame
-        dropped[reason], positions = int(rows.sum()), positions[~rows]
-        return frame[~rows]
+    def without(unusable: Mask, reason: str) -> Frame:
+        nonlocal rows
+        if unusable.any():
+            dropped[reason], rows = int(unusable.sum()), rows[~unusable]
+        return rows.frame
 
-    frame = without(
-        unusable_rows(recipe.response, fetch(frame, recipe.columns)), "no response"
-    )
+    require_columns(rows.frame, recipe.columns)
+    with underlined(recipe.response):
+        frame = without(rows.values_of(recipe.response)[1].is_missing, "no response")
     if recipe.weights is not None and len(frame):
         frame = without(
             read_weights(recipe.weights, fetch(frame, [recipe.weights])) == 0,
@@ -145,8 +150,8 @@ def _usable_rows(
                 "missing='indicator' or missing='drop'."
             )
         needed = (*counts, *recipe.columns) if recipe.missing == "drop" else ()
-        rows = scan(frame, needed, partial(missing_in, names=needed), np.concatenate)
-        frame = without(rows, "missing values")
+        gaps = scan(frame, needed, partial(missing_in, names=needed), np.concatenate)
+        frame = without(gaps, "missing values")
     if len(frame) < MIN_ROWS:
         lost = "".join(f"; {counted(n, 'row')} had {why}" for why, n in dropped.items())
         hint = " or use missing='indicator'" if "missing values" in dropped else ""
@@ -154,7 +159,7 @@ def _usable_rows(
             f"Too few rows: {len(frame)} can be used, and a search needs at least "
             f"{MIN_ROWS}{lost}. Supply more{hint}."
         )
-    return frame, positions, dropped
+    return rows, dropped
 
 
 def _count_gaps(names: Sequence[Hashable], frame: pd.DataFrame) -> Ints:

@@ -44,13 +44,15 @@ def block_directions(columns: Floats, basis: Floats) -> Floats:
     if len(columns) == 1:
         direction = single_directions(columns, basis)
         return direction if direction.any() else direction[:0]
-    return _whiten(residualise(unit(columns), basis))
+    rest = residualise(unit(columns), basis)
+    return whitening(rest) @ rest
 
 
-def _whiten(columns: Floats) -> Floats:
+def whitening(columns: Floats) -> Floats:
+    """The matrix that turns columns of norm at most 1 into an orthonormal basis."""
     shares, axes = np.linalg.eigh(columns @ columns.T)
     new = shares > ALIAS_SHARE
-    return (axes[:, new] / np.sqrt(shares[new])).T @ columns
+    return (axes[:, new] / np.sqrt(shares[new])).T
 
 
 def _reflect_away(direction: Floats, rows: Floats) -> Floats:

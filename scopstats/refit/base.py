@@ -3,22 +3,25 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from scopstats.arrays import Floats
 from scopstats.checks import check_choice, refuse_idle
-from scopstats.errors import ScopError, ScopWarning, counted
-from scopstats.features.design import Values
+from scopstats.errors import ScopWarning, counted
 from scopstats.features.frames import as_frame
+from scopstats.inference.covariance import interval_df
 from scopstats.model.fit import Fit
 from scopstats.model.outcome import Outcome
 from scopstats.model.sampling import read_test_rows
 from scopstats.refit import diagnostics
 from scopstats.refit.description import sample_facts, share_explained
+from scopstats.refit.limits import Limits
+from scopstats.refit.predictor import Equation, Predictor
+from scopstats.refit.scatter import Scatter
 from scopstats.refit.scoring import Scored
 from scopstats.refit.training import Training
 from scopstats.render.axes import Axes
@@ -64,12 +67,36 @@ class Refit(Summarised, ABC):
     @abstractmethod
     def result(self) -> Any: ...
 
+    @property
     @abstractmethod
-    def _predict(self, values: Values, n_rows: int) -> Floats:
-        """The linear predictor, without the offset."""
+    def _equation(self) -> Equation: ...
 
-    @abstractmethod
-    def _prediction_sd(self, values: Values, n_rows: int) -> Floats: ...
+    @property
+    def _is_straight(self) -> bool:
+        return False
+
+    @property
+    def _interval_df(self) -> float:
+        return interval_df(self._outcome, max(self.nobs - self.df, 1))
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        training, outcome, eta = self._training, self._outcome, self._eta
+        design, scatter = training.design, None
+        if outcome.is_linear and not outcome.is_two_valued:
+            df_resid = max(self.nobs - self.df, 1)
+            scatter = Scatter.learn(eta, outcome.y - eta, outcome.weights, df_resid)
+        variables = design.variables.values()
+        return Predictor(
+            training.sample.recipe.response.label,
+            outcome.family,
+            design,
+            training.sample.offsets,
+            self._equation,
+            self._interval_df,
+            scatter,
+            Limits.learn(variables, training.frame, outcome, eta, self._is_straight),
+        )
 
     @abstractmethod
     def _body(self) -> list[Block]: ...
@@ -121,10 +148,11 @@ class Refit(Summarised, ABC):
 
         Parameters
         ----------
-        data : DataFrame
-            Needs only the model's variables.
+        data : DataFrame, dict or list of dicts
+            Rows, one record or several. They need only the model's variables.
         interval : {None, "confidence", "prediction"}
-            A 95% interval for the mean, or for a new value of a continuous response.
+            A 95% interval for the mean, or for a new value of a continuous response,
+            which is as wide as the training rows scatter near that fitted value.
         unseen : {"raise", "nan"}
             What to do about a level that the training rows did not have.
 
@@ -144,30 +172,7 @@ class Refit(Summarised, ABC):
         0  80.1   74.1   86.1
         1  73.3   67.1   79.4
         """
-        frame, family = self._training.rows_of(data), self._outcome.family
-        values = self._training.design.encode(frame, unseen)
-        eta = self._predict(values, len(frame)) + self._training.offset(frame)
-        if interval is None:
-            name = self._training.sample.recipe.response.label
-            return pd.Series(family.mean(eta), index=frame.index, name=name)
-        margin = self._margin(self._prediction_sd(values, len(frame)), interval)
-        ends = {"fit": eta, "lower": eta - margin, "upper": eta + margin}
-        return pd.DataFrame({k: family.mean(v) for k, v in ends.items()}, frame.index)
-
-    def _margin(self, sd: Floats, interval: str) -> Floats:
-        check_choice("interval", interval, ("confidence", "prediction"))
-        outcome, df_resid = self._outcome, max(self.nobs - self.df, 1)
-        df = df_resid if outcome.is_linear else np.inf
-        if interval == "prediction":
-            if not outcome.is_linear or outcome.is_two_valued:
-                raise ScopError(
-                    "A prediction interval needs a continuous response. Use "
-                    "interval='confidence' for the probability or the mean count."
-                )
-            sd = np.sqrt(sd**2 + self.mse * self.nobs / df_resid)
-        elif outcome.clusters is not None:
-            df = outcome.n_clusters - 1
-        return special.stdtrit(df, 0.975) * sd
+        return self._predictor.predict(data, interval, unseen)
 
     def scored(self, data: Any = None, unseen: str = "raise") -> Scored:
         """The responses and predictions of the training rows, or of `data`."""
@@ -175,7 +180,7 @@ class Refit(Summarised, ABC):
         classes = (own.y.min(), own.y.max()) if own.is_binary else None
         if data is None:
             mean = own.family.mean(self._eta)
-            return Scored(own.y, mean, own.weights, sample.rows, classes)
+            return Scored(own.y, mean, own.weights, sample.rows.positions, classes)
         frame = as_frame(data)
         y, weights, rows = read_test_rows(sample, frame)
         mean = self.predict(frame, unseen=unseen).to_numpy()[rows]

@@ -4,7 +4,11 @@ from scopstats.errors import counted
 from scopstats.model.outcome import Outcome
 from scopstats.refit.training import Training
 
-_MODELS = {"binomial": "logistic", "gaussian": "least-squares", "poisson": "Poisson"}
+_MODELS = {
+    "binomial": " (logistic model)",
+    "gaussian": " (least squares)",
+    "poisson": "",
+}
 
 
 def selection_note(training: Training) -> str:
@@ -37,14 +41,12 @@ def sample_facts(training: Training, outcome: Outcome) -> list[tuple[str, str]]:
     facts = [("Rows", rows)]
     if recipe.event is not None:
         events = int(outcome.y.sum())
-        model = _MODELS[outcome.family.name]
-        text = (
-            f"{recipe.response.label} = {recipe.event}, in {counted(events, 'row')} "
-            f"({events / n_rows:.1%}); {model} model"
-        )
-        facts += [("Event", text)]
-    elif not outcome.is_linear:
-        facts += [("Family", f"{outcome.family.name}, {outcome.family.link_name} link")]
+        text = f"{recipe.response.label} = {recipe.event}, in {counted(events, 'row')}"
+        facts += [("Event", f"{text} ({events / n_rows:.1%})")]
+    family = outcome.family
+    facts += [
+        ("Family", f"{family.name}, {family.link_name} link{_MODELS[family.name]}")
+    ]
     if recipe.offsets:
         facts += [("Offset", " + ".join(atom.label for atom in recipe.offsets))]
     if recipe.weights is not None:

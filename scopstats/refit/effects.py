@@ -16,10 +16,9 @@ from scopstats.features.columns import (
 from scopstats.features.evaluation import missing_in
 from scopstats.features.variables import MISSING_LEVEL
 from scopstats.formula.atoms import Missingness, columns_of
-from scopstats.inference.tails import Z_95
 from scopstats.refit.training import Training
 
-# The linear predictor of some rows less its mean over others, and the standard error.
+# The linear predictor of some rows less its mean over others, and half its interval.
 Contrast = Callable[[pd.DataFrame, pd.DataFrame], tuple[Floats, Floats]]
 
 
@@ -95,13 +94,13 @@ class Effects:
         observed = observed.iloc[:: -(-len(observed) // 2_000)]
         rows = self._rows(moving), self._rows(dict(observed.items()))
         try:
-            effect, sd = self._contrast(*rows)
+            effect, margin = self._contrast(*rows)
         except ScopError as error:
             raise ScopError(
                 f"A term cannot be computed when {listed(moving)} moves and the other "
                 "variables stay. Make that term a column of the data, and refit."
             ) from error
-        lower, upper = effect - Z_95 * sd, effect + Z_95 * sd
+        lower, upper = effect - margin, effect + margin
         return pd.DataFrame({"effect": effect, "lower": lower, "upper": upper})
 
     def _position(self, name: Hashable, values: pd.Series) -> Floats:

@@ -4,6 +4,7 @@ All algebra is done on an orthonormal basis of the standardised columns, so unit
 origins cost no precision; one matrix carries the results back.
 """
 
+import warnings
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,20 +12,71 @@ import numpy as np
 from scipy import special
 
 from scopstats.arrays import Floats, Mask
+from scopstats.errors import ScopWarning, counted
+from scopstats.features.design import Design, Values
 from scopstats.features.variables import accurate_mean, spread
 from scopstats.inference.bennett import bennett
+from scopstats.inference.catalogue import with_clusters
+from scopstats.inference.covariance import (
+    interval_df,
+    left_out_influence,
+    root_of,
+    sandwich_covariance,
+    standard_errors,
+)
 from scopstats.inference.tails import log_chi2_tail, log_f_tail, p_value
 from scopstats.inference.trial import Trial, ratio
 from scopstats.model import glm
 from scopstats.model.fit import Fit
 from scopstats.model.outcome import Outcome
-from scopstats.model.span import Span, independent_columns, norms, unit
+from scopstats.model.span import Span, independent_columns, norms, unit, whitening
 
 
 class Sandwich(NamedTuple):
     covariance: Floats  # on the basis
     std_errors: Floats  # of the coefficients; NaN where one row decides
     pivotal_rows: Mask  # those of leverage 1
+
+
+class LinearEquation(NamedTuple):
+    """On the intercept and the design's columns, less `centre` and over `scale`."""
+
+    centre: Floats
+    scale: Floats
+    coefficients: Floats  # 0 for a column that the others determine
+    covariance_root: Floats  # of those, and of any directions of ridges
+    aliases: Floats  # combinations of the columns that were 0 in every training row
+
+    def _columns(self, design: Design, values: Values, n_rows: int) -> Floats:
+        return _standardised(design.matrix(values, n_rows), self.centre, self.scale)
+
+    def eta(self, design: Design, values: Values, n_rows: int) -> Floats:
+        columns = self._columns(design, values, n_rows)
+        gaps = np.abs(self.aliases @ columns).max(axis=0, initial=0)
+        if count := int((gaps > 1e-3 * np.abs(columns).max(axis=0)).sum()):
+            warnings.warn(
+                f"The training data could not estimate the combination of values in "
+                f"{counted(count, 'row')}, such as an empty cell of two factors. Their "
+                "predictions take its effect to be 0.",
+                ScopWarning,
+                stacklevel=4,
+            )
+        return np.where(
+            np.isnan(columns).any(axis=0), np.nan, self.coefficients @ columns
+        )
+
+    def gradients(self, design: Design, values: Values, n_rows: int) -> Floats:
+        turns = design.turns(self.coefficients[1:] / self.scale, values, n_rows)
+        return np.vstack([self._columns(design, values, n_rows), turns])
+
+    def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
+        gradients = self.gradients(design, values, n_rows)
+        return standard_errors(self.covariance_root, gradients)
+
+
+def _standardised(columns: Floats, centre: Floats, scale: Floats) -> Floats:
+    standard = (columns - centre[:, None]) / scale[:, None]
+    return np.vstack([np.ones(columns.shape[1]), standard])
 
 
 class Estimates:
@@ -37,7 +89,9 @@ class Estimates:
         self.outcome = outcome
         self._centre = accurate_mean(columns)
         self._scale = spread(columns - self._centre[:, None])
-        standard = self._standardised(columns) * outcome.root_weights
+        standard = (
+            _standardised(columns, self._centre, self._scale) * outcome.root_weights
+        )
         q, r = np.linalg.qr(standard.T)
         self.estimable = independent_columns(unit(r.T))
         if not self.estimable.all():
@@ -67,31 +121,53 @@ class Estimates:
     def _columns(self) -> Floats:
         return self._fit.span.basis / self.outcome.root_weights
 
-    def _standardised(self, columns: Floats) -> Floats:
-        standard = (columns - self._centre[:, None]) / self._scale[:, None]
-        return np.vstack([np.ones(columns.shape[1]), standard])
+    def equation(self, design: Design, values: Values) -> LinearEquation:
+        to_basis = np.zeros((len(self._to_basis), len(self.estimable)))
+        to_basis[:, self.estimable] = self._to_basis
+        equation = LinearEquation(
+            self._centre,
+            self._scale,
+            self._coefficients @ to_basis,
+            root_of(self.sandwich.covariance) @ to_basis,
+            np.eye(len(self.estimable))[~self.estimable] - self._aliases @ to_basis,
+        )
+        gradients = equation.gradients(design, values, len(self.eta))
+        if len(gradients) == len(self.estimable):
+            return equation
+        # The directions of ridges were estimated too.
+        scaled = gradients * glm.row_scale(self.outcome, self.eta)
+        sizes = np.maximum(norms(scaled), 1e-300)
+        whiten = whitening(scaled / sizes[:, None]) / sizes
+        leverage = ((whiten @ scaled) ** 2).sum(axis=0)
+        influence, df_resid = (
+            whiten @ gradients * self._scores,
+            len(self.eta) - len(whiten),
+        )
+        covariance = sandwich_covariance(self.outcome, influence, leverage, df_resid)
+        return equation._replace(covariance_root=root_of(covariance) @ whiten)
 
-    def _on_basis(self, columns: Floats) -> Floats:
-        return self._to_basis @ self._standardised(columns)[self.estimable]
+    @property
+    def _scores(self) -> Floats:
+        outcome = self.outcome
+        return outcome.weights * (outcome.y - outcome.family.mean(self.eta))
 
-    def predict(self, columns: Floats) -> Floats:
-        """The linear predictor, without the offset."""
-        slopes = self._coefficients @ self._to_basis
-        return slopes @ self._standardised(columns)[self.estimable]
+    @cached_property
+    def _bread(self) -> Floats:
+        scaled = self._columns * glm.row_scale(self.outcome, self.eta)
+        return np.linalg.inv(scaled @ scaled.T)
 
-    def prediction_sd(self, columns: Floats) -> Floats:
-        rows = self._on_basis(columns)
-        return np.sqrt(
-            np.maximum((rows * (self.sandwich.covariance @ rows)).sum(axis=0), 0)
+    def influence(self) -> Floats:
+        """How the coefficients would move, were each row or cluster left out."""
+        scale = glm.row_scale(self.outcome, self.eta)
+        return self._to_params @ left_out_influence(
+            self.outcome, self._columns, self._bread, scale, self._scores
         )
 
-    def not_estimable(self, columns: Floats) -> Mask:
-        """Rows whose prediction would depend on which aliased column was left out."""
-        if self.estimable.all():
-            return np.zeros(columns.shape[1], dtype=bool)
-        standard = self._standardised(columns)
-        gap = standard[~self.estimable] - self._aliases @ self._on_basis(columns)
-        return np.abs(gap).max(axis=0) > 1e-3 * np.abs(standard).max(axis=0)
+    def covariance(self, is_hc0: bool = False) -> Floats:
+        if is_hc0:
+            influence = self._to_params @ self._bread @ (self._columns * self._scores)
+            return influence @ influence.T
+        return self._to_params @ self.sandwich.covariance @ self._to_params.T
 
     @property
     def working_outcome(self) -> Outcome:
@@ -103,36 +179,20 @@ class Estimates:
     @property
     def df(self) -> float:
         """For the t distribution of a coefficient; infinite for the normal."""
-        if self.outcome.clusters is not None:
-            return self.outcome.n_clusters - 1
-        return self._fit.df_resid if self.outcome.is_linear else np.inf
+        return interval_df(self.outcome, self._fit.df_resid)
 
     @cached_property
     def sandwich(self) -> Sandwich:
-        from statsmodels.stats import sandwich_covariance as sandwiches
-
-        outcome, columns = self.outcome, self._columns
-        scaled = columns * glm.row_scale(outcome, self.eta)
-        bread = np.linalg.inv(scaled @ scaled.T)
-        influence = bread @ scaled
-        room = 1 - (scaled * influence).sum(axis=0)
-        pivotal = room < 1e-8
-        errors = (
-            outcome.weights * (outcome.y - outcome.family.mean(self.eta)) * ~pivotal
+        scale, bread = glm.row_scale(self.outcome, self.eta), self._bread
+        solved = bread @ self._columns
+        leverage = np.einsum("kn,kn->n", solved, self._columns) * scale**2
+        pivotal = leverage > 1 - 1e-8
+        covariance = sandwich_covariance(
+            self.outcome,
+            solved * (self._scores * ~pivotal),
+            leverage,
+            self._fit.df_resid,
         )
-        if outcome.clusters is None:
-            # statsmodels' own HC3 is HC0 for a GLM, so we hand it the scores.
-            scores = columns * (errors / np.where(pivotal, 1, room))
-            covariance = sandwiches.cov_white_simple(
-                (scores.T, bread), use_correction=False
-            )
-        else:
-            covariance = sandwiches.cov_cluster(
-                ((columns * errors).T, bread), outcome.clusters, use_correction=False
-            )
-            covariance *= outcome.n_clusters / (outcome.n_clusters - 1)
-            if outcome.is_linear:  # as R's vcovCL does
-                covariance *= (self._fit.n_rows - 1) / max(self._fit.df_resid, 1)
         size = norms(self._to_params)
         rows = self._to_params / size[:, None]
         variance, model_based = (
@@ -140,7 +200,7 @@ class Estimates:
         )
         if self.separated.any():  # residuals near 0 would flatter the sandwich
             variance = np.maximum(variance, model_based)
-        decided = ((rows @ influence[:, pivotal]) ** 2).sum(
+        decided = ((rows @ (solved[:, pivotal] * scale[pivotal])) ** 2).sum(
             axis=1
         ) > 1e-10 * model_based
         std_errors = np.where(decided, np.nan, size * np.sqrt(np.maximum(variance, 0)))
@@ -173,5 +233,6 @@ class Estimates:
         for key, own in zip(fit.span.coordinates, directions[:, None, :], strict=True):
             rest = Fit(self.outcome, fit.span.without(key, own), fit)
             column = own @ fit.span.basis / self.outcome.root_weights
-            log_p.append(bennett(Trial.of_columns(rest, column))[0])
+            trial = Trial.of_columns(rest, column)
+            log_p.append(with_clusters(bennett, trial)[0])
         return np.array(log_p)

@@ -9,16 +9,20 @@ import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
-from scopstats.features.design import Values
+from scopstats.features.design import Design, Values
 from scopstats.features.variables import spread
 from scopstats.formula.terms import Term
+from scopstats.inference.covariance import root_of, standard_errors
+from scopstats.inference.tails import t_95
 from scopstats.model.outcome import Outcome
 from scopstats.refit.base import Refit
 from scopstats.refit.description import selection_note
 from scopstats.refit.effect_plots import effect_plots
 from scopstats.refit.effects import Effects
 from scopstats.refit.linear import LinearRefit
-from scopstats.refit.smoother import Piece, Smoother
+from scopstats.refit.pieces import Levels, Line, Margin, Piece, Spline, basis_of
+from scopstats.refit.pygam_result import pygam_result
+from scopstats.refit.smoother import Smoother
 from scopstats.refit.training import Training
 from scopstats.render.axes import Axes
 from scopstats.render.blocks import Block, Notes, Table
@@ -27,63 +31,65 @@ from scopstats.render.numbers import p_text, statistic_text
 MIN_DISTINCT = 5  # values that a variable needs to be smoothed
 _MAX_COEFS = 600
 _CUBIC = 4  # the fewest basis functions of a cubic spline
-
-
-class _Sizes(NamedTuple):
-    """Basis functions for a smooth and for a tensor's margin; 0 means linear."""
-
-    smooth: int
-    margin: int
-
-
-_SIZES = [
-    _Sizes(*each)
-    for each in ((20, 6), (15, 5), (10, 5), (10, 4), (6, 4), (10, 0), (6, 0), (4, 0))
-]
+# Basis functions for a smooth and for a tensor's margin, best first; 0 means linear.
+_SIZES = ((20, 6), (15, 5), (10, 5), (10, 4), (6, 4), (10, 0), (6, 0), (4, 0))
 
 
 def coefficient_budget(outcome: Outcome) -> float:
-    """pygam is silently wrong once coefficients outnumber rows; stay well short."""
+    """Well short of the rows, or of what the events can support."""
     rows = len(outcome.y)
     if outcome.is_logistic:
         rows = min(rows, 4 * min(outcome.y.sum(), rows - outcome.y.sum()))
     return 0.7 * rows
 
 
-def spline(feature: int, values: Floats, size: int) -> Any:
-    """A cubic P-spline, linear over far outliers, which would take all its knots."""
-    import pygam
+class Features(NamedTuple):
+    """What the pieces are functions of: the values of some `atoms`, and then the
+    `columns` of the design that stay linear, less `centre` and over `scale`."""
 
-    low, high = np.quantile(values, [0.05, 0.95])
-    edges = np.clip([2 * low - high, 2 * high - low], values.min(), values.max())
-    if low == high:
-        edges = np.array([values.min(), values.max()])
-    return pygam.s(feature, n_splines=size, lam=1.0, edge_knots=edges)
+    atoms: Sequence[int]
+    columns: Sequence[int]
+    centre: Floats
+    scale: Floats
+
+    def of(self, design: Design, values: Values, n_rows: int) -> Floats:
+        rows = [design.numbers(atom, values) for atom in self.atoms]
+        if self.columns:
+            rows.append(design.matrix(values, n_rows)[list(self.columns)])
+        raw = np.vstack([np.empty((0, n_rows)), *rows])
+        return (raw - self.centre[:, None]) / self.scale[:, None]
+
+
+class AdditiveEquation(NamedTuple):
+    features: Features
+    pieces: Sequence[Piece]
+    coefficients: Floats
+    covariance_root: Floats
+
+    def basis(self, design: Design, values: Values, n_rows: int) -> Floats:
+        return basis_of(self.pieces, self.features.of(design, values, n_rows))
+
+    def eta(self, design: Design, values: Values, n_rows: int) -> Floats:
+        return self.coefficients @ self.basis(design, values, n_rows)
+
+    def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
+        return standard_errors(self.covariance_root, self.basis(design, values, n_rows))
 
 
 class SmoothRefit(Refit):
-    """A refit through pygam."""
+    """A refit with penalised splines."""
 
-    _smoother: Smoother
-
-    def features(self, values: Values, n_rows: int) -> Floats:
-        """The n × p matrix that pygam sees."""
-        raise NotImplementedError
-
-    def _fit(self, pieces: Sequence[Piece], linear: LinearRefit) -> None:
-        features = self.features(self._training.values, len(self._outcome.y))
+    def _fit(
+        self, pieces: Sequence[Piece], features: Floats, linear: LinearRefit
+    ) -> None:
         # A normal prior with sd 4, where the likelihood alone has no maximum.
         ridge = 1 / 16 if linear.estimates.separated.any() else 0.0
         self._smoother = Smoother(pieces, features, self._outcome, ridge)
-        self._eta, self.df, self._is_ridged = (
-            self._smoother.eta,
-            self._smoother.edf,
-            ridge > 0,
-        )
+        self._eta, self.df = self._smoother.eta, self._smoother.fit.edf
 
-    @property
+    @cached_property
     def result(self) -> Any:
-        return self._smoother.gam
+        return pygam_result(self._smoother)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -91,13 +97,7 @@ class SmoothRefit(Refit):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        return self._smoother.table()
-
-    def _predict(self, values: Values, n_rows: int) -> Floats:
-        return self._smoother.predict(self.features(values, n_rows))
-
-    def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
-        return self._smoother.prediction_sd(self.features(values, n_rows))
+        return self._smoother.table(self._smoother.pieces, self._smoother.features)
 
     def _body(self) -> list[Block]:
         rows = [
@@ -107,48 +107,48 @@ class SmoothRefit(Refit):
         if not rows:
             return [Notes(["The model has an intercept only."])]
         notes = [
-            "Each row is what its term adds to those above it; an edf of 1 is a "
-            "straight line. The tests are approximate."
+            "An edf of 1 is a straight line. Each p-value is a sandwich test of the "
+            "whole term, beside the terms that do not contain it."
         ]
-        if self._is_ridged:
+        if self._smoother.ridge:
             notes.append("Separation: a weak penalty keeps the estimates finite.")
-        if self._outcome.clusters is not None:
-            notes.append("pygam takes no account of the clusters.")
-        if self._outcome.is_weighted:
-            notes.append("The tests and the smoothing treat the weights as precisions.")
         header = ["", "Basis", "edf", "F", "p"]
         return [Table(header, rows), Notes([*notes, selection_note(self._training)])]
 
 
 class GamRefit(SmoothRefit):
-    """pygam's features are the variables, then the columns that stay linear."""
-
     _title = "GAM"
 
     def __init__(self, training: Training, linear: LinearRefit) -> None:
         self._training, self._outcome = training, training.sample.outcome
-        variables = training.design.variables
-        self._atoms = [i for i, each in variables.items() if len(each.mean) <= 1]
-        self._distinct = {i: len(np.unique(training.values[i])) for i in self._atoms}
+        design, n_rows = training.design, len(self._outcome.y)
+        atoms = [i for i, each in design.variables.items() if len(each.mean) <= 1]
+        self._distinct = {i: len(np.unique(training.values[i])) for i in atoms}
         self._estimable = np.flatnonzero(linear.estimates.estimable[1:])
         budget = coefficient_budget(self._outcome)
-        plans = (self._plan(sizes) for sizes in _SIZES)
+        plans = (self._plan(*sizes) for sizes in _SIZES)
         affordable = min(budget, _MAX_COEFS + len(self._estimable))
         plan = next((p for p in plans if self._size(p) < affordable), None)
         plan = plan or dict.fromkeys(training.terms)
-        self._linear = [
-            i
-            for term, margins in plan.items()
-            if not margins
-            for i in self._columns_of(term)
+        columns = [
+            i for t, sizes in plan.items() if not sizes for i in self._columns_of(t)
         ]
-        columns = training.design.matrix(training.values, len(self._outcome.y))[
-            self._linear
+        count = len(atoms) + len(columns)
+        features = Features(atoms, columns, np.zeros(count), np.ones(count))
+        raw = features.of(design, training.values, n_rows)
+        is_raw = [
+            design.variables[a].is_factor or self._is_smoothable(a) for a in atoms
         ]
-        self._centre = columns.mean(axis=1, keepdims=True)
-        self._scale = spread(columns - self._centre)[:, None]
-        pieces = [self._piece(term, margins) for term, margins in plan.items()]
-        self._fit([piece for piece in pieces if piece.terms], linear)
+        is_line = ~np.array(is_raw + [False] * len(columns), dtype=bool)
+        features.centre[is_line] = raw[is_line].mean(axis=1)
+        features.scale[is_line] = spread(raw[is_line] - features.centre[is_line, None])
+        self._features = features
+        pieces = [self._piece(term, sizes) for term, sizes in plan.items()]
+        self._fit(
+            [piece for piece in pieces if piece.products],
+            features.of(design, training.values, n_rows),
+            linear,
+        )
 
     def _columns_of(self, term: Term) -> list[int]:
         columns = self._training.design.columns
@@ -158,17 +158,16 @@ class GamRefit(SmoothRefit):
         is_factor = self._training.design.variables[atom].is_factor
         return not is_factor and self._distinct.get(atom, 0) >= MIN_DISTINCT
 
-    def _plan(self, sizes: _Sizes) -> dict[Term, list[int] | None]:
+    def _plan(self, single: int, margin: int) -> dict[Term, list[int] | None]:
         """For each piece, its variables' basis sizes; None if it stays linear."""
+        variables = self._training.design.variables
         plan: dict[Term, list[int] | None] = {}
         for term in sorted(self._training.terms, key=lambda term: len(set(term))):
             atoms = tuple(dict.fromkeys(term))
             smooth = [atom for atom in atoms if self._is_smoothable(atom)]
-            size = sizes.smooth if len(atoms) == 1 else sizes.margin
+            size = single if len(atoms) == 1 else margin
             size = size if len(atoms) < 3 else min(size, _CUBIC)
-            is_factor = (
-                len(term) == 1 and self._training.design.variables[term[0]].is_factor
-            )
+            is_factor = len(term) == 1 and variables[term[0]].is_factor
             # A power of a variable that is not smoothed needs its own column.
             covered = all(
                 a in smooth or (a in self._distinct and term.count(a) == 1)
@@ -178,7 +177,7 @@ class GamRefit(SmoothRefit):
                 plan[atoms] = [
                     min(size, self._distinct[a])
                     if a in smooth
-                    else len(self._training.design.variables[a].levels) or 1
+                    else len(variables[a].levels) or 1
                     for a in atoms
                 ]
             else:
@@ -192,51 +191,41 @@ class GamRefit(SmoothRefit):
         )
 
     def _piece(self, term: Term, sizes: list[int] | None) -> Piece:
-        import pygam
-
-        design = self._training.design
+        design, (atoms, columns, *_) = self._training.design, self._features
         if not sizes:
-            places = [
-                len(self._atoms) + self._linear.index(i) for i in self._columns_of(term)
-            ]
-            return Piece(
-                design.label(term), [pygam.l(i, penalties=None) for i in places]
-            )
-        margins = []
+            places = (len(atoms) + columns.index(i) for i in self._columns_of(term))
+            return Piece(design.label(term), term, [[Line(i)] for i in places])
+        margins: list[Margin] = []
         for atom, size in zip(term, sizes, strict=True):
-            place = self._atoms.index(atom)
+            place = atoms.index(atom)
             if self._is_smoothable(atom):
-                margins.append(spline(place, self._training.values[atom], size))
+                margins.append(Spline.over(place, self._training.values[atom], size))
             else:
-                kind = pygam.f if design.variables[atom].is_factor else pygam.l
-                margins.append(kind(place, penalties=None))
-        names = ", ".join(design.label((atom,)) for atom in term)
+                is_factor = design.variables[atom].is_factor
+                margins.append(Levels(place, size) if is_factor else Line(place))
+        name = ", ".join(design.label((atom,)) for atom in term)
         if len(term) > 1:
-            return Piece(f"te({names})", [pygam.te(*margins)], True)
-        is_smooth = self._is_smoothable(term[0])
-        return Piece(f"s({names})" if is_smooth else names, margins, is_smooth)
+            name = f"te({name})"
+        elif self._is_smoothable(term[0]):
+            name = f"s({name})"
+        return Piece(name, term, [margins])
+
+    @cached_property
+    def _equation(self) -> AdditiveEquation:
+        smoother = self._smoother
+        root = root_of(smoother.covariance(smoother.influence()))
+        return AdditiveEquation(
+            self._features, smoother.pieces, smoother.coefficients, root
+        )
 
     def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
         effects = Effects(self._training, self._contrast)
         return effect_plots(effects, self._training.frame.columns, self.effect_label)
 
     def _contrast(self, *frames: pd.DataFrame) -> tuple[Floats, Floats]:
-        encode = self._training.design.encode
-        return self._smoother.contrast(
-            *(self.features(encode(f), len(f)) for f in frames)
-        )
-
-    def features(self, values: Values, n_rows: int) -> Floats:
-        design, rows = self._training.design, []
-        for atom in self._atoms:
-            row = values[atom].ravel()
-            if design.variables[atom].is_factor:
-                row = np.where(row < 0, np.nan, row)
-            elif not self._is_smoothable(atom):
-                centred = self._training.values[atom] - design.variables[atom].mean
-                row = (row - design.variables[atom].mean) / spread(centred)
-            rows.append(row)
-        linear = (
-            design.matrix(values, n_rows)[self._linear] - self._centre
-        ) / self._scale
-        return np.vstack([*rows, linear, np.zeros((int(not design.terms), n_rows))]).T
+        """The predictor less its mean over the second frame, and half its interval."""
+        design, equation = self._training.design, self._equation
+        x, others = (equation.basis(design, design.encode(f), len(f)) for f in frames)
+        x -= others.mean(axis=1, keepdims=True)
+        sd = standard_errors(equation.covariance_root, x)
+        return equation.coefficients @ x, t_95(self._interval_df) * sd

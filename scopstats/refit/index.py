@@ -1,26 +1,38 @@
 """Single-index models: the response as an unknown function of θ′x."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError
-from scopstats.features.design import Values
-from scopstats.features.variables import accurate_mean
+from scopstats.features.design import Design, Values
+from scopstats.features.variables import accurate_mean, spread
+from scopstats.inference.covariance import left_out_influence, root_of, standard_errors
 from scopstats.model.calibration import calibrate
 from scopstats.refit.base import Refit
-from scopstats.refit.gam import MIN_DISTINCT, SmoothRefit, coefficient_budget, spline
+from scopstats.refit.gam import MIN_DISTINCT, SmoothRefit, coefficient_budget
 from scopstats.refit.linear import LinearRefit
-from scopstats.refit.smoother import Piece
+from scopstats.refit.pieces import Line, Piece, Spline, basis_of
 from scopstats.refit.training import Training
 from scopstats.render import model_charts
 from scopstats.render.axes import Axes, one_axes
 from scopstats.render.blocks import Block, Notes, Table
 from scopstats.render.numbers import number_text
+
+
+class Direction(NamedTuple):
+    """θ′x, over some `columns` of a design, less their `centre`."""
+
+    columns: Sequence[int]
+    centre: Floats
+    theta: Floats
+
+    def centred(self, design: Design, values: Values, n_rows: int) -> Floats:
+        return design.matrix(values, n_rows)[list(self.columns)] - self.centre[:, None]
 
 
 class Index:
@@ -32,26 +44,67 @@ class Index:
     def __init__(
         self, training: Training, linear: LinearRefit, slopes: pd.Series | None = None
     ) -> None:
-        self._design = training.design
+        self._design, self.is_linear_models = training.design, slopes is None
         slopes = linear.params.iloc[1:] if slopes is None else slopes
         names = [column.name for column in self._design.columns]
-        self._places = [names.index(name) for name in slopes.index]
-        columns = self._design.matrix(training.values, linear.nobs)[self._places]
-        self._centre, self.n_slopes = accurate_mean(columns)[:, None], len(slopes)
-        index = slopes.to_numpy() @ (columns - self._centre)
-        sd = index.std(ddof=1) or 1.0
-        self.theta, self.fitted = (slopes / sd).rename("theta"), index / sd
-
-    def __call__(self, values: Values, n_rows: int) -> Floats:
-        columns = self._design.matrix(values, n_rows)[self._places]
-        return self.theta.to_numpy() @ (columns - self._centre)
+        places = [names.index(name) for name in slopes.index]
+        columns = self._design.matrix(training.values, linear.nobs)[places]
+        centre, self.n_slopes = accurate_mean(columns), len(slopes)
+        self.centred = columns - centre[:, None]
+        index = slopes.to_numpy() @ self.centred
+        self.sd = index.std(ddof=1) or 1.0
+        self.theta, self.fitted = (slopes / self.sd).rename("theta"), index / self.sd
+        self.direction = Direction(places, centre, self.theta.to_numpy())
 
     def weights_table(self) -> Table:
-        labels = (self._design.columns[place].label for place in self._places)
+        labels = (self._design.columns[place].label for place in self.direction.columns)
         rows = [
             [label, number_text(w)] for label, w in zip(labels, self.theta, strict=True)
         ]
         return Table(["", "θ"], rows, footer="The index θ′x has variance 1.")
+
+
+class IndexEquation(NamedTuple):
+    direction: Direction
+    pieces: Sequence[Piece]  # the link; none if the index is constant
+    coefficients: Floats
+    covariance_root: Floats  # of the coefficients, and then of θ
+
+    def _basis(self, index: Floats) -> Floats:
+        return basis_of(self.pieces, index[None, :])
+
+    def turns(self, centred: Floats) -> Floats:
+        """The derivatives of the predictor in θ."""
+        index, step = self.direction.theta @ centred, 1e-4
+        rise = self.coefficients @ (
+            self._basis(index + step) - self._basis(index - step)
+        )
+        return rise / (2 * step) * centred
+
+    def eta(self, design: Design, values: Values, n_rows: int) -> Floats:
+        index = self.direction.theta @ self.direction.centred(design, values, n_rows)
+        return self.coefficients @ self._basis(index) + 0 * index
+
+    def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
+        centred = self.direction.centred(design, values, n_rows)
+        basis = self._basis(self.direction.theta @ centred)
+        gradients = np.vstack([basis, self.turns(centred)])
+        return standard_errors(self.covariance_root, gradients)
+
+
+class MonotoneEquation(NamedTuple):
+    direction: Direction
+    knots: Floats
+    heights: Floats
+
+    def eta(self, design: Design, values: Values, n_rows: int) -> Floats:
+        index = self.direction.theta @ self.direction.centred(design, values, n_rows)
+        return np.interp(index, self.knots, self.heights) + 0 * index
+
+    def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
+        raise ScopError(
+            "Calibration gives no intervals. Use refit('glm') or refit('gam')."
+        )
 
 
 def _link_plots(
@@ -77,20 +130,52 @@ class IndexRefit(SmoothRefit):
     _title = "Single-index model"
 
     def __init__(self, training: Training, linear: LinearRefit, index: Index) -> None:
-        import pygam
-
         self._training, self._outcome = training, training.sample.outcome
-        self._index = index
-        distinct = len(np.unique(self._index.fitted.round(8)))
+        self._index, self._linear = index, linear
+        distinct = len(np.unique(index.fitted.round(8)))
         size = min(20, distinct, int(coefficient_budget(self._outcome)) - 1)
-        pieces = [Piece("index", [pygam.l(0, penalties=None)])] * (distinct > 1)
+        pieces = [Piece("index", (), [[Line(0)]])] if distinct > 1 else []
         if size >= MIN_DISTINCT:
-            pieces = [Piece("s(index)", [spline(0, self._index.fitted, size)], True)]
-        self._fit(pieces, linear)
-        self.df += max(self._index.n_slopes - 1, 0)  # the direction was estimated too
+            pieces = [Piece("s(index)", (), [[Spline.over(0, index.fitted, size)]])]
+        self._fit(pieces, index.fitted[None, :], linear)
+        self.df += max(index.n_slopes - 1, 0)  # the direction was estimated too
 
-    def features(self, values: Values, n_rows: int) -> Floats:
-        return self._index(values, n_rows)[:, None]
+    @cached_property
+    def _table(self) -> pd.DataFrame:
+        """An index that was fitted to these rows is tested as all its columns."""
+        smoother, index = self._smoother, self._index
+        if index.n_slopes < 2 or not index.is_linear_models or not smoother.pieces:
+            return smoother.table(smoother.pieces, smoother.features)
+        columns = index.centred / spread(index.centred)[:, None]
+        lines = [[Line(i)] for i in range(len(columns))]
+        return smoother.table([Piece("", (), lines)], columns)
+
+    @cached_property
+    def _equation(self) -> IndexEquation:
+        """An error in θ moves each row along the link, and the link's fit with it."""
+        smoother, index = self._smoother, self._index
+        equation = IndexEquation(
+            index.direction, smoother.pieces, smoother.coefficients, np.empty(0)
+        )
+        basis, turns = smoother.basis(), equation.turns(index.centred)
+        solved = smoother.fit.inverse @ basis
+        absorbed = solved * smoother.scale**2 @ turns.T
+        if index.is_linear_models:
+            on_theta = self._linear.estimates.influence()[1:] / index.sd
+        else:  # a ridge's direction is the best for its curve
+            sizes = spread(turns)[:, None]
+            rest = (turns - absorbed.T @ basis) / sizes
+            information = rest * smoother.scale**2 @ rest.T
+            inverse = np.linalg.pinv(information, rcond=1e-3, hermitian=True)
+            on_theta = (
+                left_out_influence(
+                    self._outcome, rest, inverse, smoother.scale, smoother.scores
+                )
+                / sizes
+            )
+        on_link = smoother.influence() - absorbed @ on_theta
+        covariance = smoother.covariance(np.vstack([on_link, on_theta]))
+        return equation._replace(covariance_root=root_of(covariance))
 
     def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
         return _link_plots(self._index, self._training, self._eta)
@@ -135,19 +220,12 @@ class CalibratedRefit(Refit):
     def table(self) -> pd.DataFrame:
         return pd.DataFrame({"index": self._knots, "fit": self._heights})
 
-    def _predict(self, values: Values, n_rows: int) -> Floats:
-        index = self._index(values, n_rows)
-        return np.where(
-            np.isnan(index), np.nan, np.interp(index, self._knots, self._heights)
-        )
+    @property
+    def _equation(self) -> MonotoneEquation:
+        return MonotoneEquation(self._index.direction, self._knots, self._heights)
 
     def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
         return _link_plots(self._index, self._training, self._eta)
-
-    def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
-        raise ScopError(
-            "Calibration gives no intervals. Use refit('glm') or refit('gam')."
-        )
 
     def _body(self) -> list[Block]:
         rows = [

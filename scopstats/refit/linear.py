@@ -1,6 +1,5 @@
 """Least squares and generalised linear models."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -10,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
-from scopstats.errors import ScopError, ScopWarning, counted, listed
+from scopstats.errors import ScopError, counted, listed
 from scopstats.features.design import DesignColumn, Values
 from scopstats.formula.terms import Term
 from scopstats.model.families import FAMILIES
 from scopstats.model.outcome import Outcome
 from scopstats.refit.base import Refit
 from scopstats.refit.description import selection_note
-from scopstats.refit.estimates import Estimates
+from scopstats.refit.estimates import Estimates, LinearEquation
+from scopstats.refit.statsmodels_result import statsmodels_result
 from scopstats.refit.training import Training
 from scopstats.render import model_charts
 from scopstats.render.axes import Axes
@@ -71,57 +71,24 @@ class LinearRefit(Refit):
         matrix = np.vstack([np.ones(len(index)), matrix])[self.estimates.estimable]
         return pd.DataFrame(matrix.T, index=index, columns=self.params.index)
 
+    @property
+    def all_coefficients(self) -> Floats:
+        """Of the design's columns, with 0 for any that the others determine."""
+        return self._equation.coefficients[1:] / self._equation.scale
+
     @cached_property
     def result(self) -> Any:
-        import statsmodels.api as sm
-
-        outcome, index = (
-            self.estimates.working_outcome,
-            self._training.frame.index,
-        )
-        x = self.design(self._training.values, index)
+        x = self.design(self._training.values, self._training.frame.index)
         name = self._training.sample.recipe.response.label
-        options: dict[str, Any] = {"cov_type": "HC3"}
-        if outcome.clusters is not None:
-            options = {"cov_type": "cluster", "cov_kwds": {"groups": outcome.clusters}}
-        if not self._is_glm:
-            y = pd.Series(outcome.y - outcome.offset, index=index, name=name)
-            model = (
-                sm.WLS(y, x, outcome.weights) if outcome.is_weighted else sm.OLS(y, x)
-            )
-            return model.fit(method="qr", use_t=True, **options)
-        model = sm.GLM(
-            pd.Series(outcome.y, index=index, name=name),
-            x,
-            getattr(sm.families, outcome.family.name.title())(),
-            offset=outcome.offset if outcome.offset.any() else None,
-            var_weights=outcome.weights,
-        )
-        if outcome.clusters is None:
-            options = {"cov_type": "HC0"}  # all that statsmodels offers for a GLM
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore", sm.tools.sm_exceptions.SpecificationWarning)
-            # The observed Hessian is NaN where a fitted probability rounds to 0 or 1.
-            options |= {"method": "newton", "optim_hessian": "eim", "max_start_irls": 0}
-            return model.fit(self.estimates.params, **options)
+        return statsmodels_result(self.estimates, x, name, self._is_glm)
 
-    def _predict(self, values: Values, n_rows: int) -> Floats:
-        matrix = self._training.design.matrix(values, n_rows)
-        if count := int(self.estimates.not_estimable(matrix).sum()):
-            warnings.warn(
-                f"The training data could not estimate the combination of values in "
-                f"{counted(count, 'row')}, such as an empty cell of two factors. Their "
-                "predictions take its effect to be 0.",
-                ScopWarning,
-                stacklevel=3,
-            )
-        eta = self.estimates.predict(matrix)
-        return np.where(np.isnan(matrix).any(axis=0), np.nan, eta)
+    @cached_property
+    def _equation(self) -> LinearEquation:
+        return self.estimates.equation(self._training.design, self._training.values)
 
-    def _prediction_sd(self, values: Values, n_rows: int) -> Floats:
-        return self.estimates.prediction_sd(
-            self._training.design.matrix(values, n_rows)
-        )
+    @property
+    def _is_straight(self) -> bool:
+        return self._training.design.is_straight
 
     def _plots(self) -> dict[str | None, Callable[[Axes | None], Axes]]:
         return dict.fromkeys((None, "coefficients"), self._plot_coefficients)
@@ -174,17 +141,32 @@ class LinearRefit(Refit):
             references += levels[:1] if shown == levels[1:] else []
         return references
 
+    def _centring_note(self) -> str:
+        design = self._training.design
+        is_factor = {atom: each.is_factor for atom, each in design.variables.items()}
+        factors = dict.fromkeys(
+            design.label((atom,))
+            for term in design.terms
+            for atom in term
+            if len(term) > 1 and is_factor[atom]
+        )
+        opening = "Products and powers are of centred variables"
+        if not factors:
+            return f"{opening}: a main effect is the slope at the means."
+        return (
+            f"{opening}, but not of centred factors. A term that also stands in a "
+            f"product shows its effect at the reference level of {listed(factors)}, "
+            "and at the mean of any number in that product."
+        )
+
     def notes(self) -> list[str]:
         """What a reader of the coefficient table must know."""
         estimates, outcome, training = self.estimates, self._outcome, self._training
         notes: list[str] = []
         if training.ridges and not training.terms:
             return notes
-        if "center(" in training.design.right_side and training.centred:
-            notes.append(
-                "Products and powers are of centred variables: a main effect is the "
-                "slope at the means."
-            )
+        if training.centred and any(len(term) > 1 for term in training.terms):
+            notes.append(self._centring_note())
         if references := self._reference_levels():
             notes.append(f"Reference levels: {listed(references, 12)}.")
         if absent := training.absent_levels:
@@ -210,13 +192,15 @@ class LinearRefit(Refit):
                 "A coefficient that rests on a single row has no sandwich SE (n/a): "
                 f"row{'s' * (len(rows) > 1)} {listed(rows)}."
             )
-        if outcome.clusters is not None:
-            few = "; with so few, the clustered SEs tend to be too small"
+        if 0 < outcome.n_clusters < 30:
             notes.append(
-                "Bennett's bound takes no account of the clusters"
-                f"{few * (outcome.n_clusters < 30)}."
+                "With so few clusters, the clustered SEs tend to be too small."
             )
-        if not outcome.is_two_valued:
+        if any((a,) in training.terms for r in training.ridges for a in r.atoms):
+            notes.append(
+                "A kept variable in a ridge shows its slope, averaged over the rows."
+            )
+        if outcome.n_clusters or not outcome.is_two_valued:
             notes.append(
                 "Bennett p-values are approximate, as the variance is estimated."
             )

@@ -27,7 +27,8 @@ class PenalisedFit:
     ----------
     level, beta : the linear predictor is level + x·beta + offset
     smoothing : the weight of each penalty
-    edf, dispersion, covariance : of the final fit; the covariance is Bayesian
+    edf, dispersion, penalty : of the final fit
+    inverse : of the information plus the penalty
     """
 
     def __init__(
@@ -45,12 +46,12 @@ class PenalisedFit:
         pin = unseen @ unseen.T
         ranks = [np.linalg.matrix_rank(p.matrix, hermitian=True) for p in penalties]
         for _ in range(200):
-            self._penalty = self._total_penalty()
-            inverse = np.linalg.inv(self._gram + self._penalty + pin)
+            self.penalty = self._total_penalty()
+            inverse = np.linalg.inv(self._gram + self.penalty + pin)
             moved = self._step(x, inverse @ self._moment)
             self.edf = float((inverse * self._gram).sum())
             self.dispersion = self._dispersion(x)
-            self.covariance = self.dispersion * inverse
+            self.inverse = inverse
             if moved < 1e-4 * self.dispersion:
                 break
             for i, (own, matrix) in enumerate(penalties):
@@ -87,7 +88,7 @@ class PenalisedFit:
         def loss(beta: Floats) -> float:
             eta = self._eta(x, beta)
             deviance = outcome.family.deviance(outcome.y, eta, outcome.weights)
-            return deviance + beta @ self._penalty @ beta
+            return deviance + beta @ self.penalty @ beta
 
         if outcome.is_linear:
             self.beta = target
@@ -108,11 +109,8 @@ class PenalisedFit:
         estimate = outcome.weights @ squares / max(len(x) - self.edf, 1)
         return float(max(estimate, 1e-12 * outcome.y.var() * outcome.is_linear, 1e-200))
 
-    def explained(self, count: int) -> tuple[float, float]:
-        """The edf and the gain of the intercept and the first `count` columns."""
-        used = np.r_[:count, -1]
-        gram, moment = self._gram[np.ix_(used, used)], self._moment[used]
-        system = gram + self._penalty[np.ix_(used, used)]
-        solved = np.linalg.solve(system, np.column_stack([moment, gram]))
-        beta = solved[:, 0]
-        return np.trace(solved[:, 1:]), 2 * beta @ moment - beta @ gram @ beta
+    def edf_of(self, columns: Floats) -> float:
+        """The effective degrees of freedom of a fit on just these columns."""
+        used = np.ix_(columns, columns)
+        gram = self._gram[used]
+        return float(np.trace(np.linalg.solve(gram + self.penalty[used], gram)))

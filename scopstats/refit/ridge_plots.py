@@ -4,6 +4,7 @@ import numpy as np
 
 from scopstats.arrays import Floats
 from scopstats.features.ridges import RidgeDesign
+from scopstats.features.splines import NaturalSpline
 from scopstats.refit.linear import LinearRefit
 from scopstats.refit.training import Training
 from scopstats.render import model_charts
@@ -15,7 +16,7 @@ def plot_ridges(training: Training, model: LinearRefit, axes: Axes | None) -> Ax
     assert isinstance(design, RidgeDesign)
     places = range(len(design.ridges))
     indices = np.array([design.index(place, training.values) for place in places])
-    curves = _curves(training, model, indices)
+    curves = _curves(design, model, indices)
     panels = several_axes(axes, len(places))
     for place, ridge in enumerate(design.ridges):
         index, curve, ax = indices[place], curves[place], panels[place]
@@ -31,12 +32,19 @@ def plot_ridges(training: Training, model: LinearRefit, axes: Axes | None) -> Ax
     return panels[0] if len(panels) == 1 else np.array(panels)
 
 
-def _curves(training: Training, model: LinearRefit, indices: Floats) -> Floats:
+def _curves(design: RidgeDesign, model: LinearRefit, indices: Floats) -> Floats:
     """Centred, and as flat as the fit allows: where one index is a sum of others,
     their straight parts can cancel."""
-    parts = (model.design(training.values, training.frame.index) * model.params).T
-    owners = np.array([-min(column.term, default=0) for column in model.columns])
-    curves = np.array([parts[owners == r + 1].sum() for r in range(len(indices))])
+    coefficients, curves = model.all_coefficients, np.zeros_like(indices)
+    terms = [column.term for column in design.columns]
+    for place, ridge in enumerate(design.ridges):
+        heights = design.heights(place, coefficients)
+        curves[place] = heights @ NaturalSpline(ridge.knots).basis(indices[place])
+        if len(ridge.atoms) == 1 and ridge.atoms in terms:  # with its own column
+            own = coefficients[terms.index(ridge.atoms)] / design.slopes[place][0]
+            curves[place] += (own - heights @ design.mean_slopes[place]) * indices[
+                place
+            ]
     curves -= curves.mean(axis=1, keepdims=True)
     gram = indices @ indices.T
     slopes = np.vecdot(curves, indices) / gram.diagonal()

@@ -7,6 +7,7 @@ import pandas as pd
 
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.errors import ScopError
+from scopstats.refit.scatter import equal_bins
 
 
 class Scored(NamedTuple):
@@ -58,10 +59,7 @@ class Scored(NamedTuple):
     def binned(self, by: Floats, values: Floats, count: int) -> pd.DataFrame:
         """The mean prediction `x` and the mean `y` of the values, with its standard
         error, in bins of the predictions that have equal totals of `by`."""
-        place = np.unique(np.round(self.mean, 13), return_inverse=True)[1]
-        totals = np.bincount(place, by)
-        middles = (totals.cumsum() - totals / 2) / totals.sum()
-        bins = np.unique((count * middles).astype(int), return_inverse=True)[1][place]
+        bins = equal_bins(self.mean, by, count)
         shares = self.weights / np.bincount(bins, self.weights)[bins]
         x, y = (np.bincount(bins, shares * each) for each in (self.mean, values))
         se = np.sqrt(np.bincount(bins, (shares * (values - y[bins])) ** 2))

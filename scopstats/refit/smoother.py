@@ -1,142 +1,97 @@
-"""A pygam model with named terms, each with its own smoothing.
+"""An additive model with named pieces, each with its own smoothing."""
 
-pygam's grid search shares one value among all terms and refits for each. We choose
-the values on the cross-products of its bases, and hand pygam the result.
-"""
-
-import contextlib
-import io
-import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
-from scopstats.errors import ScopError, ScopWarning
-from scopstats.inference.tails import log_chi2_tail, log_f_tail, p_value
+from scopstats.inference.covariance import left_out_influence
+from scopstats.inference.tails import p_value
+from scopstats.model import glm
 from scopstats.model.outcome import Outcome
 from scopstats.refit.penalised import PenalisedFit, Penalty
-
-_MODELS = {"gaussian": "LinearGAM", "binomial": "LogisticGAM", "poisson": "PoissonGAM"}
-
-
-class Piece(NamedTuple):
-    """One row of a GAM's table, and the pygam terms behind it."""
-
-    name: str
-    terms: Sequence[Any]
-    is_smooth: bool = False  # if so, there is one term
+from scopstats.refit.pieces import Piece, basis_of
+from scopstats.refit.smooth_tests import contains, piece_tests
 
 
 class Smoother:
-    """`features` is n × p. A `ridge` keeps the estimates finite under separation."""
+    """`features` is p × n. A `ridge` keeps the estimates finite under separation."""
 
     def __init__(
         self, pieces: Sequence[Piece], features: Floats, outcome: Outcome, ridge: float
     ) -> None:
-        import pygam
-
-        if outcome.is_logistic and outcome.offset.any():
-            raise ScopError(
-                "pygam has no offset for a binary response. Use refit('glm')."
-            )
-        self._pieces, self._outcome = pieces, outcome
-        terms = [term.compile(features) for piece in pieces for term in piece.terms]
-        bases = [term.build_columns(features).toarray() for term in terms]
-        x = np.hstack([*bases, np.ones((len(features), 1))])
-        sizes = [sum(term.n_coefs for term in piece.terms) for piece in pieces]
-        self._edges = np.cumsum([0, *sizes])
+        self.pieces, self.features = pieces, features
+        self.outcome, self.ridge = outcome, ridge
+        ends = np.cumsum([0, *(piece.size for piece in pieces)]).tolist()
+        self._places = list(map(slice, ends[:-1], ends[1:]))
         smooth = [i for i, piece in enumerate(pieces) if piece.is_smooth]
-        penalties = [
-            Penalty(
-                slice(*self._edges[i : i + 2]),
-                pieces[i].terms[0].build_penalties().toarray(),
-            )
-            for i in smooth
-        ]
-        self._fit = PenalisedFit(x, penalties, outcome, ridge)
-        self._smoothing = np.full(len(pieces), np.nan)
-        self._smoothing[smooth] = self._fit.smoothing
-        for piece, weight in zip(pieces, self._smoothing, strict=True):
-            for term in piece.terms:
-                _set_penalty(term, weight if piece.is_smooth else None, ridge)
-        model = getattr(pygam, _MODELS[outcome.family.name])
-        self.gam = model(pygam.terms.TermList(*terms) if terms else None)
-        self._fit_pygam(features)
-        self.eta, self.edf = x @ self.gam.coef_ + outcome.offset, self._fit.edf
+        penalties = [Penalty(self._places[i], pieces[i].penalty()) for i in smooth]
+        basis = self.basis()
+        self.fit = PenalisedFit(basis.T, penalties, outcome, ridge)
+        self.smoothing = np.full(len(pieces), np.nan)
+        self.smoothing[smooth] = self.fit.smoothing
+        self.coefficients = self.fit.beta.copy()
+        self.coefficients[-1] += self.fit.level
+        self.eta = self.coefficients @ basis + outcome.offset
+        self.scale = glm.row_scale(outcome, self.eta)
+        self.scores = outcome.weights * (outcome.y - outcome.family.mean(self.eta))
 
-    def _fit_pygam(self, features: Floats) -> None:
-        outcome, level = self._outcome, self._fit.level
-        y, options = outcome.y, {"weights": outcome.weights}
-        self.gam.coef_ = self._fit.beta.copy()  # pygam starts from here
-        if outcome.is_linear:  # its ridge would shrink a response far from 0
-            y = y - outcome.offset - level
-        else:
-            self.gam.coef_[-1] += level
-        if outcome.family.name == "poisson":
-            options["exposure"] = np.exp(outcome.offset)
-        with (
-            contextlib.redirect_stdout(io.StringIO()) as said,
-            np.errstate(all="ignore"),
-        ):
-            self.gam.fit(features, y, **options)
-        if outcome.is_linear:
-            self.gam.coef_[-1] += level
-        elif "did not converge" in said.getvalue():
-            message = "pygam did not converge. Prefer refit('glm')."
-            warnings.warn(message, ScopWarning, stacklevel=2)
+    def basis(self) -> Floats:
+        return basis_of(self.pieces, self.features)
 
-    def predict(self, features: Floats) -> Floats:
-        return self._on_known_rows(features, lambda x: x @ self.gam.coef_)
+    def influence(self) -> Floats:
+        """How the coefficients would move, were each row or cluster left out."""
+        return left_out_influence(
+            self.outcome, self.basis(), self.fit.inverse, self.scale, self.scores
+        )
 
-    def prediction_sd(self, features: Floats) -> Floats:
-        return self._on_known_rows(features, lambda x: self._sd(x.toarray()))
+    def covariance(self, influence: Floats) -> Floats:
+        """The sandwich, and the variance that the penalty implies for its own bias.
 
-    def _sd(self, x: Floats) -> Floats:
-        return np.sqrt(np.maximum((x @ self._fit.covariance * x).sum(axis=1), 0))
-
-    def contrast(self, features: Floats, others: Floats) -> tuple[Floats, Floats]:
-        """The predictor less its mean over `others`, and the standard error."""
-        x, reference = map(self.gam.terms.build_columns, (features, others))
-        x = x.toarray() - np.asarray(reference.mean(axis=0))
-        return x @ self.gam.coef_, self._sd(x)
-
-    def _on_known_rows(
-        self, features: Floats, compute: Callable[[Any], Floats]
-    ) -> Floats:
-        known, result = ~np.isnan(features).any(axis=1), np.full(len(features), np.nan)
-        if known.any():
-            result[known] = compute(self.gam.terms.build_columns(features[known]))
-        return result
-
-    def table(self) -> pd.DataFrame:
-        """What each piece adds to those before it, as in R's `anova`.
-
-        A tensor overlaps the smooths of its margins, so a test "given all the others"
-        would make those look idle.
+        `influence` may be of further parameters too, after the pieces'.
         """
-        totals = [self._fit.explained(count) for count in self._edges]
-        edf, gain = np.maximum(np.diff(totals, axis=0), 0).T
-        df = np.maximum(edf, 1)
-        statistic = gain / df / self._fit.dispersion
-        if self._outcome.is_logistic:
-            log_p = log_chi2_tail(statistic * df, df)
-        else:
-            log_p = log_f_tail(statistic, df, max(len(self.eta) - self.edf, 1))
+        covariance, inverse = influence @ influence.T, self.fit.inverse
+        bias = inverse @ self.fit.penalty @ inverse
+        if self.ridge:  # residuals near 0 would flatter the sandwich
+            bias = inverse
+        covariance[: len(bias), : len(bias)] += self.fit.dispersion * bias
+        return covariance
+
+    @cached_property
+    def edfs(self) -> Floats:
+        """What each piece adds to those that do not contain it. The smooth ones share
+        the little that their overlap leaves over, so that the parts add up."""
+        edfs, places = np.zeros(len(self.pieces)), np.arange(len(self.coefficients))
+        for i, piece in enumerate(self.pieces):
+            used = np.ones(len(places), dtype=bool)
+            for other, own in zip(self.pieces, self._places, strict=True):
+                used[own] = not contains(other, piece)
+            larger = self.fit.edf if used.all() else self.fit.edf_of(places[used])
+            used[self._places[i]] = False
+            edfs[i] = max(larger - self.fit.edf_of(places[used]), 0)
+        smooth = ~np.isnan(self.smoothing)
+        if edfs[smooth].any():
+            left = max(self.fit.edf - 1 - edfs[~smooth].sum(), 0)
+            edfs[smooth] *= left / edfs[smooth].sum()
+        return edfs
+
+    def table(self, pieces: Sequence[Piece], features: Floats) -> pd.DataFrame:
+        """Each of our pieces, tested as the one of `pieces` in its place."""
+        outcome, bases = self.outcome, [piece.basis(features) for piece in pieces]
+        even_bases = [piece.basis(piece.evened(features)) for piece in pieces]
+        predictor = self.eta - outcome.offset
+        target = self.scale * (predictor - predictor.mean()) + self.scores / self.scale
+        working = outcome.for_least_squares(target).unweighted()
+        statistic, log_p = piece_tests(
+            pieces, bases, even_bases, self.edfs, working, self.scale
+        )
         columns = {
-            "n_coefs": np.diff(self._edges),
-            "edf": edf,
-            "smoothing": self._smoothing,
+            "n_coefs": [piece.size for piece in self.pieces],
+            "edf": self.edfs,
+            "smoothing": self.smoothing,
             "statistic": statistic,
             "p_value": p_value(log_p),
         }
-        return pd.DataFrame(columns, index=[piece.name for piece in self._pieces])
-
-
-def _set_penalty(term: Any, smoothing: float | None, ridge: float) -> None:
-    margins = term._terms if term.istensor else [term]
-    for margin in margins:  # a tensor sums the penalties of its margins
-        margin.lam = [smoothing or 0.0, ridge / len(margins)]
-        margin.penalties = [margin.penalties[0], "l2"]
+        return pd.DataFrame(columns, index=[piece.name for piece in self.pieces])

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scopstats.arrays import Floats
+from scopstats.arrays import Mask
 from scopstats.features.design import Design, Values, learn_design
-from scopstats.features.frames import as_frame, fetch, require_columns
+from scopstats.features.frames import as_frame, require_columns
 from scopstats.features.ridges import Ridge, RidgeDesign
+from scopstats.features.rows import Rows
 from scopstats.features.variables import Learnt, learn
 from scopstats.formula.atoms import Atom, columns_of
+from scopstats.formula.shadowing import safe_among, shadowed
 from scopstats.formula.terms import Term
 from scopstats.model.sampling import Sample, read_sample
 
@@ -27,7 +29,10 @@ class Training:
     sample: Sample
     ridges: Sequence[Ridge] = ()  # of a nonlinear model, whose `terms` are additive
     is_searched: bool = True  # whether the sample is the one that chose the terms
-    searched: pd.DataFrame | None = None  # the other rows, if the sample was held out
+    # If the sample was held out: the searched rows with it, and which are which.
+    all_rows: Rows | None = None
+    is_held: Mask | None = None
+    shadowed: frozenset[str] = frozenset()  # patsy's functions that name columns too
 
     @classmethod
     def of(
@@ -38,10 +43,9 @@ class Training:
         sample: Sample,
     ) -> "Training":
         """Keep a private copy of just the columns that the terms use."""
-        names = columns_of(atoms.values())
-        frame = fetch(sample.frame, names)
-        frame = frame.iloc[:, [*map(frame.columns.get_loc, names)]].copy()
-        return cls(atoms, terms, centred, sample._replace(frame=frame))
+        own = sample._replace(rows=sample.rows.copy_for(atoms.values()))
+        names = shadowed(sample.rows.frame.columns)
+        return cls(atoms, terms, centred, own, shadowed=names)
 
     def on(self, data: Any) -> "Training":
         """The same terms on other rows."""
@@ -51,46 +55,54 @@ class Training:
         training = Training.of(self.atoms, self.terms, self.centred, sample)
         return replace(training, is_searched=False)
 
-    def holding_out(self, sample: Sample) -> "Training":
-        """Estimate on `sample`. Means and knots come from both sets of rows."""
-        training = Training.of(self.atoms, self.terms, self.centred, sample)
-        return replace(training, is_searched=False, searched=self.frame)
+    def holding_out(self, sample: Sample, all_rows: Rows) -> "Training":
+        """Estimate on `sample`. Means come from `all_rows`, the searched ones too."""
+        is_held = np.isin(all_rows.positions, sample.rows.positions)
+        all_rows = all_rows.copy_for(self.atoms.values())
+        return replace(
+            self,
+            sample=sample._replace(rows=all_rows[is_held]),
+            is_searched=False,
+            all_rows=all_rows,
+            is_held=is_held,
+        )
 
     @property
     def frame(self) -> pd.DataFrame:
-        return self.sample.frame
+        return self.sample.rows.frame
 
-    def rows_of(self, data: Any, with_offset: bool = True) -> pd.DataFrame:
-        """New data in memory, with the columns that the model needs."""
-        offsets = [each.atom for each in self.sample.offsets] * with_offset
-        return fetch(as_frame(data), columns_of([*self.atoms.values(), *offsets]))
+    @property
+    def searched(self) -> Rows | None:
+        """The other rows, if the sample was held out."""
+        if self.all_rows is None or self.is_held is None:
+            return None
+        return self.all_rows[~self.is_held]
 
     @cached_property
     def _learnt(self) -> tuple[Design, Values]:
-        frame = self.frame
-        if self.searched is None:
-            learnt = seen = {i: learn(atom, frame) for i, atom in self.atoms.items()}
+        rows = self.sample.rows
+        if self.all_rows is None or self.is_held is None:
+            learnt = seen = {i: learn(atom, rows) for i, atom in self.atoms.items()}
         else:
-            learnt, seen = self._learnt_beside(self.searched)
-        design = learn_design(learnt, self.terms, self.centred, frame)
+            learnt, seen = self._learnt_beside(self.all_rows, self.is_held)
+        design = learn_design(learnt, self.terms, self.centred)
         if self.ridges:  # their weights are for the scales that the search saw
             scales = {i: each.values for i, each in seen.items()}
             design = RidgeDesign.around(design, self.ridges, scales)
         return design, {i: each.values for i, each in learnt.items()}
 
     def _learnt_beside(
-        self, searched: pd.DataFrame
+        self, both: Rows, is_held: Mask
     ) -> tuple[dict[int, Learnt], dict[int, Learnt]]:
         """The atoms on the held-out rows, and on the searched ones."""
-        both, first = pd.concat([searched, self.frame]), len(searched)
         in_ridges = {atom for ridge in self.ridges for atom in ridge.atoms}
         held, seen = {}, {}
         for i, atom in self.atoms.items():
             whole = learn(atom, both)
-            seen[i] = whole._replace(values=whole.values[..., :first])
-            held[i] = whole._replace(values=whole.values[..., first:])
+            seen[i] = whole._replace(values=whole.values[..., ~is_held])
+            held[i] = whole._replace(values=whole.values[..., is_held])
             if whole.variable.is_factor and i not in in_ridges:
-                held[i] = learn(atom, self.frame)  # only its levels can be estimated
+                held[i] = learn(atom, self.sample.rows)  # only its levels count
         return held, seen
 
     @property
@@ -128,8 +140,5 @@ class Training:
 
     @property
     def formula(self) -> str:
-        return f"{self.sample.response_code} ~ {self.design.right_side}"
-
-    def offset(self, frame: pd.DataFrame) -> Floats:
-        offsets = self.sample.offsets
-        return sum((each.encode(frame)[0] for each in offsets), np.zeros(len(frame)))
+        code = f"{self.sample.response_code} ~ {self.design.right_side}"
+        return safe_among(code, self.shadowed)

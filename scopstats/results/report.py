@@ -3,6 +3,8 @@
 from collections import defaultdict
 
 from scopstats.errors import counted, listed
+from scopstats.features.identifiers import is_like_identifier
+from scopstats.formula.atoms import Column
 from scopstats.refit.description import sample_facts, share_explained
 from scopstats.refit.linear import LinearRefit
 from scopstats.refit.training import Training
@@ -32,7 +34,14 @@ def report(record: Record, training: Training, model: LinearRefit) -> Summary:
             _steps(record, sample.outcome.is_linear),
             *_accounts(record),
             *(_ridges(training, coefficients) if training.ridges else [coefficients]),
-            Notes([*_curvature(record), *record.method.notes, *model.notes()]),
+            Notes(
+                [
+                    *_identifiers(record, training),
+                    *_curvature(record),
+                    *record.method.notes,
+                    *model.notes(),
+                ]
+            ),
         ]
     )
 
@@ -81,7 +90,6 @@ def _steps(record: Record, is_linear: bool) -> Block:
     ending = _ending(record)
     if not record.steps:
         return Notes([ending])
-    by_permutation = [step.get("decided_by") == "permutation" for step in record.steps]
     rows = [
         [
             str(number),
@@ -102,11 +110,11 @@ def _steps(record: Record, is_linear: bool) -> Block:
         "Threshold",
         "R²" if is_linear else "Explained",
     ]
-    if any(by_permutation) and not all(by_permutation):
-        numbers = [i for i, used in enumerate(by_permutation, 1) if used]
-        ending += (
-            f" Permutations decided step{'s' * (len(numbers) > 1)} {listed(numbers)}."
-        )
+    deciders = [step.get("decided_by") for step in record.steps]
+    for method in ("permutation", "simulation") if "bound" in deciders else ():
+        if numbers := [i for i, by in enumerate(deciders, 1) if by == method]:
+            steps = "step" if len(numbers) == 1 else "steps"
+            ending += f" {method.title()}s decided {steps} {listed(numbers)}."
     return Table(header, rows, name_column=1, footer=ending)
 
 
@@ -119,6 +127,18 @@ def _ridges(training: Training, coefficients: Table) -> list[Block]:
     footer = "Each ridge is a spline of a weighted sum of standardised variables."
     blocks: list[Block] = [Table(["Ridge", "Variable", "Weight"], rows, 1, footer)]
     return blocks + [coefficients] * bool(coefficients.rows)
+
+
+def _identifiers(record: Record, training: Training) -> list[str]:
+    chosen = {a for term, role in record.roles.items() if role != "kept" for a in term}
+    atoms = (training.atoms[atom] for atom in sorted(chosen))
+    return [
+        f"{atom.label} looks like a row number or an identifier. Unless it measures "
+        "something, such as time, it only shows how the rows were ordered or labelled: "
+        f"leave it out, as in '. - {atom.label}'."
+        for atom in atoms
+        if isinstance(atom, Column) and is_like_identifier(training.frame[atom.name])
+    ]
 
 
 def _curvature(record: Record) -> list[str]:
@@ -144,6 +164,11 @@ def _ending(record: Record) -> str:
     opening = "Nothing was selected" if is_empty else "Stopped"
     if miss := record.nearest_miss:
         subject = "the nearest miss" if is_empty else "the best remaining term"
+        if "move" in record.method.step_columns and not is_empty:
+            subject, miss = (
+                "the best remaining move",
+                miss._replace(term=f"in {miss.term}"),
+            )
         return (
             f"{opening}: {subject}, {miss.term}, has p = {p_text(miss.p_value)} "
             f"against {p_text(miss.threshold)}."

@@ -17,6 +17,7 @@ from scopstats.checks import (
     refuse_idle,
 )
 from scopstats.errors import ScopError
+from scopstats.features.frames import as_new_rows, fetch
 from scopstats.features.ridges import RidgeDesign
 from scopstats.formula.atoms import term_label
 from scopstats.refit import diagnostics
@@ -216,21 +217,27 @@ class Selection(Summarised):
         """
         return report(self._record, self._training, self._model)
 
-    def predict(self, data: Any, unseen: str = "raise") -> pd.Series:
+    def predict(
+        self, data: Any, unseen: str = "raise", *, interval: str | None = None
+    ) -> pd.Series | pd.DataFrame:
         """Predict the left side of the formula: a mean, a probability or a mean count.
 
         Parameters
         ----------
-        data : DataFrame
-            Needs only `variables`, and the columns of an offset.
+        data : DataFrame, dict or list of dicts
+            Rows, one record or several. They need only `variables`, and the columns
+            of an offset.
         unseen : {"raise", "nan"}
             What to do about a level that the training rows did not have.
+        interval : {None, "confidence", "prediction"}
+            A 95% interval for the mean, or for a new value of a continuous response.
 
         Returns
         -------
-        Series
-            With the index of `data`. A row is NaN if it lacks a value that no
-            training row lacked.
+        Series or DataFrame
+            With the index of `data`; given `interval`, the columns are ``fit``,
+            ``lower`` and ``upper``. A row is NaN if it lacks a value that no training
+            row lacked.
 
         Examples
         --------
@@ -239,7 +246,7 @@ class Selection(Summarised):
         >>> fit.predict({"x1": [7, 11], "x2": [26, 56]}).round(1).tolist()
         [80.1, 105.8]
         """
-        return self._model.predict(data, unseen=unseen)
+        return self._model._predictor.predict(data, interval, unseen)
 
     def design(self, data: Any, unseen: str = "raise") -> pd.DataFrame:
         """The model's columns, intercept first, for use in any other tool.
@@ -257,7 +264,7 @@ class Selection(Summarised):
            Intercept    x2   x1
         0        1.0  26.0  7.0
         """
-        frame = self._training.rows_of(data, with_offset=False)
+        frame = fetch(as_new_rows(data), self.variables)
         return self._model.design(
             self._training.design.encode(frame, unseen), frame.index
         )

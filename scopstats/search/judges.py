@@ -47,7 +47,9 @@ class Judge:
         fit, outcome = self.path.fit, self.path.fit.outcome
         own = {term: fit.span.own_directions[term] for term in terms}
         singles = [term for term in terms if len(own[term]) == 1]
-        is_plain = outcome.is_linear and outcome.clusters is None
+        is_plain = (
+            outcome.is_linear and outcome.clusters is None and not outcome.is_weighted
+        )
         if not (singles and is_plain and self.test.single is robust):
             return terms
         log_p = first_try_within(fit, np.vstack([own[term] for term in singles]))

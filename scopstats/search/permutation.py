@@ -31,6 +31,13 @@ class Shuffler:
     # The response is the same at every step, so its shuffles can be used again.
     _responses: list[Floats] = field(default_factory=list)
 
+    def simulates(self, fit: Fit) -> bool:
+        """Whether normal draws replace residuals that cannot trade places.
+
+        They carry just what a maximum needs: the correlations of the candidates.
+        """
+        return self.what == "residuals" and not fit.has_exchangeable_residuals
+
     def vector(self, fit: Fit) -> Floats:
         if self.what == "residuals":
             return fit.residual
@@ -54,7 +61,10 @@ class Shuffler:
             size = min(
                 100 + 2 * done, self.count - done, max(1, _MOST_NUMBERS // fit.n_rows)
             )
-            batch = self.rng.permuted(np.tile(vector / scale, (size, 1)), axis=1)
+            if self.simulates(fit):
+                batch = self.rng.standard_normal((size, fit.n_rows))
+            else:
+                batch = self.rng.permuted(np.tile(vector / scale, (size, 1)), axis=1)
             batch = batch * scale if is_response else residualise(batch, fit.basis)
             done += size
             if is_response and done * fit.n_rows <= _MOST_NUMBERS:

@@ -37,7 +37,7 @@ def strongest_first(path: Path, level: float, unscreened: Ints) -> Iterator[int]
 def least_gain(fit: Fit, level: float) -> float:
     """No candidate of rank 1 passes with less: F lies above the normal quantile."""
     z2, df = special.ndtri(min(level, 1) / 2) ** 2, max(fit.df_resid - 1, 1)
-    return z2 if fit.outcome.is_logistic else fit.rss * z2 / (df + z2)
+    return z2 if fit.outcome.is_logistic else fit.noise * z2 / (df + z2)
 
 
 def shortlist(

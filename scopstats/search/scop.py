@@ -43,6 +43,9 @@ class PermutationJudge(Judge):
             self.shuffler.score(fit, trial.gain, trial.rank, vector @ vector)[0]
         )
 
+    def _method(self, fit: Fit) -> str:
+        return "simulation" if self.shuffler.simulates(fit) else "permutation"
+
     def _index(self, verdict: Verdict) -> int:
         index = self.path.space.index(verdict.term)
         assert index is not None
@@ -92,7 +95,7 @@ class MaximumJudge(PermutationJudge):
         log_p = math.log(per_test(p, self.n_tests))
         if self.has_bound and verdict.log_p <= log_p:
             return _decided(verdict, verdict.log_p, "bound")
-        return _decided(verdict, log_p, "permutation")
+        return _decided(verdict, log_p, self._method(fit))
 
 
 class OwnDistributionJudge(PermutationJudge):
@@ -125,7 +128,7 @@ class OwnDistributionJudge(PermutationJudge):
         order, p = np.argsort(indices), np.empty(len(indices))
         p[order] = self.shuffler.own_p(fit, indices[order], scores[order])
         return [
-            (_decided(verdict, math.log(each), "permutation"), score)
+            (_decided(verdict, math.log(each), self._method(fit)), score)
             for verdict, each, score in zip(verdicts, p, scores, strict=True)
         ]
 

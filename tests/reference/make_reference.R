@@ -1,8 +1,10 @@
 # Writes the data sets and the numbers that the tests compare with.
 # Run from this folder: Rscript make_reference.R
-# Needs sandwich, leaps and jsonlite (Debian: r-cran-sandwich and so on).
+# Needs sandwich, leaps, mgcv and jsonlite (Debian: r-cran-sandwich and so on).
 library(sandwich)
 library(leaps)
+library(mgcv)
+library(splines)
 
 set.seed(20270101)
 n <- 240
@@ -94,15 +96,58 @@ for (weighted in c(FALSE, TRUE)) {
   }
 }
 
+# The same P-splines as ours: 20 on even knots over the range, less far outliers.
+ps_knots <- function(x) {
+  inner <- quantile(x, c(0.05, 0.95), names = FALSE)
+  ends <- pmin(pmax(2 * inner - rev(inner), min(x)), max(x))
+  ends[1] + diff(ends) * (-3:20) / 17 + c(rep(-1e-9, 4), rep(0, 16), rep(1e-9, 4))
+}
+
+gam_case <- function(response, family, basis) {
+  smooth <- function(x) sprintf("s(%s, bs = '%s', k = 20)", x, basis)
+  offset <- if (family == "poisson") " + offset(log(t))" else ""
+  model <- gam(
+    as.formula(paste0(response, " ~ ", smooth("a"), " + ", smooth("b"), " + g", offset)),
+    if (family == "poisson") "quasipoisson" else family, d, method = "REML",
+    knots = if (basis == "ps") list(a = ps_knots(d$a), b = ps_knots(d$b))
+  )
+  list(
+    formula = paste0(response, " ~ a + b + g", offset), family = family, basis = basis,
+    edf = sum(model$edf), fitted = unname(fitted(model))
+  )
+}
+
+gams <- list()
+for (basis in c("ps", "tp")) {
+  gams <- c(gams, list(
+    gam_case("I(y + 2 * sin(2 * b))", "gaussian", basis),
+    gam_case("I(y + 2 * sin(2 * b) > 0)", "binomial", basis),
+    gam_case("I(count + round(3 * t * b^2))", "poisson", basis)
+  ))
+}
+
+habits <- lapply(c(
+  "ns(c, 4)", "ns(c, df = 3, Boundary.knots = c(0, 3))", "ns(e, knots = c(2, 5))",
+  "bs(e, knots = c(3, 6))", "poly(a, b, degree = 2)", "poly(a, 3, raw = T)",
+  "ifelse(a > 2 & b < 0, c, -1)", "as.factor(id %% 3)", "as.numeric(a > 2)",
+  "as.numeric(factor(g))", "I(g %in% c('p', 'r'))", "I(!(g == 'p' | h == 'u'))",
+  "a %in% g", "g / a", "I((a > 2) + (b > 0))", "pmax(a, 2) + log(c, 2)",
+  "I((a - mean(a)) / sd(a) > 1)", "relevel(factor(g), ref = 'q')", "as.integer(e)"
+), function(terms) {
+  list(terms = terms, fitted = unname(fitted(lm(paste("y ~", terms), d)))[1:10])
+})
+
 jsonlite::write_json(
   list(
     versions = c(
       R.version.string, paste("sandwich", packageVersion("sandwich")),
-      paste("leaps", packageVersion("leaps"))
+      paste("leaps", packageVersion("leaps")), paste("mgcv", packageVersion("mgcv"))
     ),
     step = steps,
     leaps = list(leaps_case(paste("mpg ~", cars)), leaps_case("mpg ~ (wt + hp + qsec + disp + drat)^2")),
-    sandwich = sandwiches
+    sandwich = sandwiches,
+    gam = gams,
+    habits = habits
   ),
   "r.json", auto_unbox = TRUE, digits = NA, pretty = TRUE
 )

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from scopstats.arrays import Floats, Mask
+from scopstats.arrays import Floats
 from scopstats.features.kernels import marked_rows
 from scopstats.formula.atoms import Atom
 from scopstats.inference.catalogue import choose_test
@@ -34,6 +34,10 @@ def curvature_check(path: Path) -> Callable[[], str]:
         int
     )
     atoms = np.unique(atoms[base.width[atoms] == 1])
+    is_flat = base.has_no_powers(atoms)  # two values cannot bend
+    atoms = atoms[~is_flat[atoms]]
+    if not len(atoms):
+        return str
     outcome, marks = fit.outcome, np.zeros((1, fit.n_rows), dtype=bool)
     marks[0, rows] = True
     return partial(
@@ -42,14 +46,16 @@ def curvature_check(path: Path) -> Callable[[], str]:
         fit.span.basis[1:, rows] / outcome.root_weights[rows],
         base.store.total(partial(marked_rows, base.start[atoms]), marks, np.hstack),
         [base.atoms[atom] for atom in atoms.tolist()],
+        bool(np.isin(in_model, atoms).any()),
     )
 
 
-def _bend(outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom]) -> str:
+def _bend(
+    outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom], has_slopes: bool
+) -> str:
     if np.ptp(outcome.y) == 0 or not len(z) or outcome.n_clusters == 1:
         return ""
     fit = Fit.intercept_only(outcome).plus({"model": columns} if len(columns) else {})
-    is_flag: Mask = (np.diff(np.sort(z, axis=1), axis=1) > 0).sum(axis=1) < 2
     test = choose_test("auto", outcome)
 
     def excess(lines: Floats, index: Floats, count: int) -> float:
@@ -64,13 +70,14 @@ def _bend(outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom]) -> st
 
     found = {}
     index = fit.eta - outcome.offset
-    if len(columns) and np.ptp(index) > 0:
+    if has_slopes and np.ptp(index) > 0:
         index = (index - index.mean()) / (index.std() or 1)
         found["the fitted values"] = excess(index[None], index, 2)
     varies = np.ptp(z, axis=1) > 0
     z, atoms = z[varies], [atom for atom, ok in zip(atoms, varies, strict=True) if ok]
     if len(z):
-        proposer = Proposer(z, is_flag[varies], np.zeros(len(z), dtype=bool), len(z))
+        none = np.zeros(len(z), dtype=bool)
+        proposer = Proposer(z, none, none, len(z))
         for move in proposer.curves(fit, slice(None), 3, 3):
             support = list(move.direction.support)
             name = " and ".join(atoms[j].label for j in support)

@@ -48,6 +48,8 @@ class RidgeSearch:
         ]
         is_flag = base.has_no_powers(np.array([term[0] for term in mains], dtype=int))
         bends = {term: _may_bend(space, term, is_flag[term[0]]) for term in mains}
+        for term in self.path.roles:  # a kept flag's row must be its whole effect
+            bends[term] = bends.get(term, False) and not is_flag[term[0]]
         self.variables = [term for term in mains if bends[term]]
         self._blocks = [t for t in mains if not bends[t] and t not in self.path.roles]
         atoms = np.array([term[0] for term in self.variables], dtype=int)
@@ -116,7 +118,8 @@ class RidgeSearch:
             elif not self.nearest_miss or _margin(verdict) < _margin(
                 self.nearest_miss[1]
             ):
-                self.nearest_miss = self._label(offer.terms), verdict
+                label = " and ".join(map(path.space.label, offer.terms))
+                self.nearest_miss = label, verdict
         if path.is_full:
             path.stop_reason = path.obstacle()
         return False
