@@ -2,29 +2,34 @@
 
 from scopstats import multitest, simulate
 from scopstats.api.auction import auction
-from scopstats.api.experts import Expert
+from scopstats.api.comparison import compare
+from scopstats.api.explanation import Explanation
+from scopstats.api.loaded import LoadedModel, load
+from scopstats.api.refit import Refit
 from scopstats.api.scop import scop
+from scopstats.api.selection import Selection
 from scopstats.api.sliced import cop, siri
+from scopstats.api.stability import Stability
 from scopstats.api.stepwise import stepwise
 from scopstats.datasets import load_dataset
 from scopstats.errors import ScopError, ScopWarning
-from scopstats.refit.base import Refit
-from scopstats.results.comparison import compare
-from scopstats.results.explanation import Explanation
-from scopstats.results.selection import Selection
-from scopstats.results.stability import Stability
+from scopstats.search.auction.experts import Expert
+from scopstats.version import __version__
 
 __all__ = [
     "Expert",
     "Explanation",
+    "LoadedModel",
     "Refit",
     "ScopError",
     "ScopWarning",
     "Selection",
     "Stability",
+    "__version__",
     "auction",
     "compare",
     "cop",
+    "load",
     "load_dataset",
     "multitest",
     "scop",

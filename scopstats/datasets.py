@@ -30,7 +30,6 @@ def load_dataset(name: str) -> pd.DataFrame:
     """
     check_choice("name", name, ("concrete", "credit", "cement"))
     # A wheel has the data inside the package; a checkout has it alongside.
-    folder = (
-        _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
-    )
+    bundled = _PACKAGE / "bundled"
+    folder = bundled if bundled.is_dir() else _PACKAGE.parent / "data"
     return pd.read_csv(folder / f"{name}.csv", keep_default_na=False, na_values=[""])

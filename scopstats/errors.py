@@ -31,3 +31,10 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     if near:
         return f"Did you mean {' or '.join(repr(by_key[key]) for key in near)}?"
     return f"The choices are {listed(map(repr, by_key.values()), 10)}."
+
+
+def refuse_gaps(subject: str, count: int) -> None:
+    if count:
+        raise ScopError(
+            f"{subject} is missing in {counted(count, 'row')}. Fill or drop those rows."
+        )

@@ -17,15 +17,16 @@ from sklearn.utils.validation import (
 
 from scopstats.api.auction import auction
 from scopstats.api.scop import scop
+from scopstats.api.selection import Selection
 from scopstats.api.sliced import cop, siri
 from scopstats.api.stepwise import stepwise
 from scopstats.arrays import Floats, Mask
 from scopstats.checks import check_choice
+from scopstats.data.frames import as_frame
 from scopstats.errors import ScopError, counted, listed
-from scopstats.features.frames import as_frame
+from scopstats.families import FOR_EVENTS, LEAST_SQUARES
+from scopstats.fitting.sample import MIN_ROWS
 from scopstats.formula.atoms import Column
-from scopstats.model.sampling import MIN_ROWS
-from scopstats.results.selection import Selection
 
 _METHODS: dict[str, Any] = {f.__name__: f for f in (scop, stepwise, auction, cop, siri)}
 
@@ -209,7 +210,7 @@ class ScopRegressor(RegressorMixin, _Predictor):
     def fit(self, X: Any, y: Any) -> Self:
         """Run the search, and the refit if there is one."""
         frame, y = self._frame(X, reset=True), self._response(y)
-        return self._fit(frame, y.astype(float), "gaussian")
+        return self._fit(frame, y.astype(float), LEAST_SQUARES.name)
 
     def predict(self, X: Any) -> Floats:
         """The predicted means."""
@@ -257,7 +258,7 @@ class ScopClassifier(ClassifierMixin, _Predictor):
             )
         if "event" in (self.options or {}):
             raise ScopError("The event is always classes_[1]. Remove event=.")
-        return self._fit(frame, codes, "binomial")
+        return self._fit(frame, codes, FOR_EVENTS.name)
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""

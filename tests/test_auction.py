@@ -10,13 +10,11 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from scopstats import Expert, ScopError, auction, load_dataset, simulate, stepwise
-from scopstats.api.options import Options
-from scopstats.api.problem import Problem
-from scopstats.api.request import Request
+from scopstats import Expert, ScopError, auction, load_dataset, simulate
 from scopstats.formula import parser
+from scopstats.options import Options
 from scopstats.search.auction.powers import PowerStream
-from scopstats.search.progress import Progress
+from scopstats.search.problem import Problem
 
 W0 = 0.05 * 0.95
 
@@ -76,16 +74,14 @@ def test_the_strongest_of_a_lot_keeps_its_stand_ins_out(df):
 )
 def test_a_streamed_power_holds_the_listed_terms(df, monkeypatch, formula, squares):
     df["flag"], df["h"] = (df.a > 0) * 1, np.resize(list("uvwx"), 200)
-    options = Options.among(stepwise.__kwdefaults__ | {"squares": squares})
-    request = Request(formula, df, options, {})
-    space = Problem(request, Progress()).space
+    space = Problem(formula, df, Options(squares=squares), {}).space
     expected = [space.term(i) for i in np.flatnonzero(space.degrees > 1)]
     monkeypatch.setattr(parser, "_is_large", lambda *_: True)
-    problem = Problem(request._replace(open_ended=True), Progress())
+    problem = Problem(formula, df, Options(squares=squares, is_open_ended=True), {})
     stream = PowerStream(problem.base, problem.powers[0], squares, problem.narrow)
-    assert sorted(lot.term(i) for lot in stream for i in range(len(lot))) == sorted(
-        expected
-    )
+    assert sorted(
+        batch.term(i) for batch in stream for i in range(len(batch))
+    ) == sorted(expected)
     assert stream.counts().total() == len(expected)
 
 

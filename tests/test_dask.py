@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from scopstats import Expert, ScopError, auction, scop, stepwise
-from scopstats.features.remote import RemoteFrame
+from scopstats.data.remote import RemoteFrame
 from scopstats.search.path import Path
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from scopstats import ScopError, auction, compare, load_dataset, scop, stepwise
-from scopstats.search.screen import block_gains
+from scopstats.fitting.screen import block_gains
 
 
 def frame(x, y, **more):

@@ -12,11 +12,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from scopstats import stepwise
-from scopstats.api.options import Options
-from scopstats.api.problem import Problem
-from scopstats.api.request import Request
-from scopstats.search.path import Verdict
-from scopstats.search.progress import Progress
+from scopstats.options import Options
+from scopstats.search.path import TermTest
+from scopstats.search.problem import Problem
 
 FORMULAS = [
     "y ~ (a + b + c + g + h)**2",
@@ -26,8 +24,7 @@ FORMULAS = [
 
 
 def problem_of(formula, data, **options):
-    options = Options.among(stepwise.__kwdefaults__ | options)
-    return Problem(Request(formula, data, options, {}), Progress())
+    return Problem(formula, data, Options.of(options), {})
 
 
 def random_frame(seed, n=70):
@@ -87,10 +84,12 @@ def test_gains_equal_refitting_along_any_path(seed, formula, hierarchy, weights)
             )
         if path.removable() and (rng.random() < 0.35 or not path.eligible().any()):
             term = path.removable()[rng.integers(len(path.removable()))]
-            path.drop(Verdict(term, 1, 0, 0.5, {}), lambda t: Verdict(t, 1, 0, 0.5, {}))
+            path.drop(
+                TermTest(term, 1, 0, 0.5, {}), lambda t: TermTest(t, 1, 0, 0.5, {})
+            )
         elif path.eligible().any():
             term = space.term(rng.choice(np.flatnonzero(path.eligible())))
-            path.add(Verdict(term, 1, 0, 0.5, {}))
+            path.add(TermTest(term, 1, 0, 0.5, {}))
 
 
 @settings(max_examples=15)
@@ -148,7 +147,7 @@ def test_aic_counts_parents(seed):
     for step in steps.itertuples():
         best = min(map(space.term, np.flatnonzero(path.eligible())), key=aic)
         assert (step.term, step.aic) == (space.label(best), pytest.approx(aic(best)))
-        path.add(Verdict(best, 1, 0, 0.5, {}))
+        path.add(TermTest(best, 1, 0, 0.5, {}))
 
 
 def test_logistic_gain_is_the_score_statistic():

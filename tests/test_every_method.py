@@ -35,7 +35,16 @@ VALUES = [
     *("selected", "terms", "variables", "formula", "n_candidates", "nobs", "rsquared"),
     *("params", "table", "steps", "skipped", "experts", "theta", "ridges", "held_out"),
 ]
-METHODS = ["summary", "predict", "design", "refit", "explain", "stability", "plot"]
+METHODS = [
+    "summary",
+    "predict",
+    "design",
+    "refit",
+    "explain",
+    "stability",
+    "plot",
+    "save",
+]
 PLOTS = [
     *("path", "coefficients", "residuals", "index", "halfnormal", "wealth", "lift"),
     "calibration",

@@ -6,23 +6,16 @@ from pathlib import Path
 import scopstats
 
 LAYERS = [
-    *(
-        "errors",
-        "checks",
-        "arrays",
-        "formula",
-        "features",
-        "model",
-        "inference",
-        "multitest",
-    ),
-    *("search", "render", "refit", "results", "api", "datasets", "simulate", "sklearn"),
+    *("version", "errors", "checks", "arrays", "tolerances", "plugins", "formula"),
+    *("data", "candidates", "families", "dependence", "options", "fitting"),
+    *("inference", "multitest", "models", "search", "report", "nonlinear", "saving"),
+    *("api", "datasets", "simulate", "sklearn"),
 ]
 STRANGERS = {
-    "multitest": "formula features model inference",
-    "render": "formula features model inference multitest search",
-    "refit": "search",
-    "results": "search",
+    "families": "data candidates",
+    "multitest": "formula data candidates families fitting inference",
+    "models": "candidates",
+    "saving": "candidates fitting inference search",
 }
 
 
@@ -35,7 +28,7 @@ def test_each_layer_imports_only_from_those_before_it():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("scopstats")
     }
-    assert ("search", "model") in imports
+    assert ("search", "fitting") in imports
     for importer, imported in imports:
         assert LAYERS.index(imported) <= LAYERS.index(importer), (importer, imported)
         assert imported not in STRANGERS.get(importer, "").split(), (importer, imported)

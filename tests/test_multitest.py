@@ -86,8 +86,8 @@ def test_conservative_passes_by_hand():
 def test_one_at_a_time_is_the_batch_and_never_in_debt(p, share):
     for strategy in ("aggressive", lambda standing: share * standing.max_bid):
         investor = AlphaInvestor(strategy=strategy, n_tests=len(p))
-        verdicts = [investor.test(each) for each in p]
-        assert verdicts == list(alpha_investing(p, strategy).rejected)
+        results = [investor.test(each) for each in p]
+        assert results == list(alpha_investing(p, strategy).rejected)
         assert (investor.history.wealth >= 0).all()
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from scopstats import ScopError, scop, simulate, stepwise
-from scopstats.features.splines import place_knots
+from scopstats.data.splines import place_knots
 
 
 def nonlinear(data, formula="y ~ .", **options):

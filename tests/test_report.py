@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from scopstats import load_dataset, scop, stepwise
-from scopstats.render.numbers import p_text
+from scopstats.report.render.numbers import p_text
 
 
 def test_content():

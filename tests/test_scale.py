@@ -3,7 +3,7 @@
 from pandas.testing import assert_frame_equal
 
 from scopstats import simulate, stepwise
-from scopstats.search import screen
+from scopstats.fitting import screen
 
 
 def test_the_rough_screen_of_a_large_glm_finds_the_same_steps(monkeypatch):

@@ -1,1 +1,1 @@
-"""The public selection functions, which check options and wire the layers together."""
+"""The public functions and results."""

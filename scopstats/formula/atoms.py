@@ -70,7 +70,7 @@ class Expression:
     readings: tuple[Reading, ...] = field(default=(), compare=False)
     coding: Any = field(default=None, compare=False)  # C()'s contrast and levels
     is_row_wise: bool = field(default=True, compare=False)  # unlike a lag or a rank
-    witness: Any = field(default=None, compare=False)  # some rows, and their values
+    check_rows: Any = field(default=None, compare=False)  # some rows, and their values
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,21 +4,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from scopstats.arrays import Floats
+from scopstats.fitting.added import AddedVariables, ratio
+from scopstats.fitting.fit import Fit
 from scopstats.inference.tails import log_chi2_tail, log_f_tail
-from scopstats.inference.trial import Trial, ratio
-from scopstats.model.fit import Fit
+from scopstats.tolerances import TINY
 
 
-def classical(trial: Trial) -> Floats:
-    fit = trial.fit
-    if fit.outcome.is_logistic:
-        return log_chi2_tail(trial.gain, trial.rank)
-    return f_test(trial.gain, trial.rank, fit.rss, fit.df_resid)
+def classical(added: AddedVariables) -> Floats:
+    fit = added.fit
+    if not fit.outcome.family.estimates_dispersion:
+        return log_chi2_tail(added.gain, added.rank)
+    return f_test(added.gain, added.rank, fit.rss, fit.df_resid)
 
 
-def lowest_p(trial: Trial) -> Floats:
+def lowest_p(added: AddedVariables) -> Floats:
     """No default test goes below this, so it can screen the candidates."""
-    return log_p_of_gain(trial.fit, trial.gain, trial.rank)
+    return log_p_of_gain(added.fit, added.gain, added.rank)
 
 
 def log_p_of_gain(
@@ -29,11 +30,11 @@ def log_p_of_gain(
     A binary response has a known dispersion. Counts get the F test, and with it an
     estimate of their overdispersion.
     """
-    if fit.outcome.is_logistic:
+    if not fit.outcome.family.estimates_dispersion:
         return log_chi2_tail(gain, rank)
     if in_model:
         return f_test(gain, rank, fit.noise + gain, np.add(fit.df_resid, rank))
-    left = (fit.rss - gain) * (fit.noise / max(fit.rss, 1e-300))
+    left = (fit.rss - gain) * (fit.noise / max(fit.rss, TINY))
     return f_test(gain, rank, left + gain, fit.df_resid)
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from scopstats.arrays import Ints
+from scopstats.fitting.added import Test
+from scopstats.fitting.fit import Fit
 from scopstats.inference.tails import LOG_2
-from scopstats.inference.trial import Test, Trial
-from scopstats.model.fit import Fit
 
 MIN_LEVEL_ROWS = 10
 
@@ -16,7 +16,7 @@ def with_single_levels(block_log_p: float, test: Test, fit: Fit, codes: Ints) ->
     if len(common) == 0:
         return block_log_p
     best = min(
-        test(Trial.of_columns(fit, (codes == levels[:, None]).astype(float))).min()
+        test(fit.each_added((codes == levels[:, None]).astype(float))).min()
         for levels in np.array_split(common, -(-len(common) // 32))
     )
     return min(0.0, LOG_2 + min(block_log_p, np.log(len(common)) + best))

@@ -3,16 +3,16 @@
 import numpy as np
 
 from scopstats.arrays import Floats
+from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.span import residualise
 from scopstats.inference.classical import f_test
-from scopstats.inference.trial import Trial
-from scopstats.model.span import residualise
 
 
-def rank(trial: Trial) -> Floats:
-    fit = trial.fit
+def rank(added: AddedVariables) -> Floats:
+    fit = added.fit
     ranks = residualise(midranks(fit.residual), fit.basis)
-    gain = ((trial.directions @ ranks) ** 2).sum(axis=1)
-    return f_test(gain, trial.rank, ranks @ ranks, fit.df_resid)
+    gain = ((added.directions @ ranks) ** 2).sum(axis=1)
+    return f_test(gain, added.rank, ranks @ ranks, fit.df_resid)
 
 
 def midranks(values: Floats) -> Floats:

@@ -8,18 +8,19 @@ import numpy as np
 from scipy import special
 
 from scopstats.arrays import Floats
+from scopstats.families.binomial import softplus
+from scopstats.fitting.added import AddedVariables
 from scopstats.inference.classical import classical
-from scopstats.inference.trial import Trial
-from scopstats.model.families import softplus
+from scopstats.tolerances import TINY
 
 
-def saddlepoint(trial: Trial) -> Floats:
+def saddlepoint(added: AddedVariables) -> Floats:
     """Both tails, for candidates of rank 1; never less than the normal p-value."""
-    fit, log_p = trial.fit, classical(trial)
-    score = np.abs(trial.score[:, 0])
+    fit, log_p = added.fit, classical(added)
+    score = np.abs(added.score[:, 0])
     far = score > 1  # near the mean the formula is unstable, and not needed
     if far.any():
-        a = trial.directions[far, 0] / fit.scale
+        a = added.directions[far, 0] / fit.scale
         tails = [_log_tail(sign * a, fit.eta, score[far]) for sign in (1, -1)]
         log_p[far] = np.clip(np.logaddexp(*tails), log_p[far], 0)
     return log_p
@@ -47,7 +48,7 @@ def _solve(
     a: Floats, eta: Floats, target: Floats, score: Floats
 ) -> tuple[Floats, Floats]:
     """The s at which the tilted mean of a′y is `target`, and K″ there."""
-    s = np.minimum(score, 5 / np.abs(a).max(axis=1, initial=1e-300))
+    s = np.minimum(score, 5 / np.abs(a).max(axis=1, initial=TINY))
     low, high, curvature = np.zeros_like(s), np.full_like(s, np.inf), np.ones_like(s)
     todo = np.arange(len(s))
     for _ in range(100):

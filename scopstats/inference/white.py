@@ -3,15 +3,15 @@
 import numpy as np
 
 from scopstats.arrays import Floats
+from scopstats.fitting.added import AddedVariables, ratio
 from scopstats.inference.tails import log_chi2_tail
-from scopstats.inference.trial import Trial, ratio
 
 
-def white(trial: Trial) -> Floats:
-    scores = trial.directions * trial.fit.residual
+def white(added: AddedVariables) -> Floats:
+    scores = added.directions * added.fit.residual
     variance = scores @ scores.mT
-    if trial.rank == 1:
-        return log_chi2_tail(ratio(trial.gain, variance[:, 0, 0]), 1)
+    if added.rank == 1:
+        return log_chi2_tail(ratio(added.gain, variance[:, 0, 0]), 1)
     inverse = np.linalg.pinv(variance, rcond=1e-12, hermitian=True)
-    statistic = np.einsum("bj,bjk,bk->b", trial.score, inverse, trial.score)
-    return log_chi2_tail(statistic, trial.rank)
+    statistic = np.einsum("bj,bjk,bk->b", added.score, inverse, added.score)
+    return log_chi2_tail(statistic, added.rank)

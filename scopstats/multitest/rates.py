@@ -8,6 +8,7 @@ import pandas as pd
 from scopstats.arrays import Mask
 from scopstats.checks import check_level
 from scopstats.errors import ScopError
+from scopstats.tolerances import TINY
 
 
 def error_rates(rejected: Any, non_null: Any, alpha: float = 0.05) -> pd.Series:
@@ -51,7 +52,7 @@ def error_rates(rejected: Any, non_null: Any, alpha: float = 0.05) -> pd.Series:
         {
             "FWER": (false > 0).mean(),
             "FDR": (false / np.maximum(total, 1)).mean(),
-            "mFDR": false.mean() / max(total.mean() + 1 - alpha, 1e-300),
+            "mFDR": false.mean() / max(total.mean() + 1 - alpha, TINY),
             "EDC": (correct - (1 - alpha) * total).mean() + alpha,
             "correct": correct.mean(),
         }

@@ -20,6 +20,14 @@ class Rule:
         """For one of `n_selected` terms, tested as if it were entering last."""
         return self._level(self.alpha_drop, n_selected - 1)
 
+    def description(self, level: float) -> str:
+        return {
+            "bonferroni": f"Bonferroni at {level:g}",
+            "adaptive": f"adaptive at {level:g}",
+            "ric": "risk inflation criterion",
+            "fixed": f"a fixed level of {level:g}",
+        }[self.name]
+
     def _level(self, alpha: float, n_selected: int) -> float:
         m = max(self.n_tests, 1)
         return {
@@ -28,3 +36,12 @@ class Rule:
             "ric": math.erfc(math.sqrt(math.log(m))),  # P(z² > 2 log m)
             "fixed": alpha,
         }[self.name]
+
+
+def chance_note(level: float, n_tests: int) -> str:
+    expected = level * n_tests
+    about = f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
+    return (
+        f"This rule does not control false selections: of {n_tests:,} candidates, "
+        f"expect about {about} to pass by chance alone, and more as the fit grows."
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 from scopstats.arrays import Floats
 from scopstats.errors import listed
-from scopstats.model.span import residualise, unit
+from scopstats.fitting.span import residualise, unit
 from scopstats.search.path import Path
 
 
@@ -31,7 +31,10 @@ def alias_reasons(path: Path, stack: Floats) -> list[str]:
     starts = [own.start for own in rows.values()]
     involved = (np.maximum.reduceat(loadings, starts, axis=1) > 1e-4) & (labels != "")
     return [
-        (f"alias of {listed(labels[used], 3)}" if used.any() else "constant")
-        * bool(share < 1e-6)
+        ""
+        if share >= 1e-6
+        else f"alias of {listed(labels[used], 3)}"
+        if used.any()
+        else "constant"
         for share, used in zip(left, involved, strict=True)
     ]

@@ -7,90 +7,107 @@ from typing import NamedTuple
 import numpy as np
 
 from scopstats.arrays import BATCH_SIZE, Floats, Ints
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.gains import stack_gains
 from scopstats.formula.terms import Term
 from scopstats.inference.classical import f_statistic, f_test
 from scopstats.inference.tails import log_chi2_tail
-from scopstats.model.fit import Fit
-from scopstats.search.path import MIN_DF_RESID, Path, Verdict
+from scopstats.multitest.rules import chance_note
+from scopstats.search.base import Search
+from scopstats.search.path import DIRECTIONS, MIN_DF_RESID, TermTest
+from scopstats.search.problem import Problem
 from scopstats.search.ranking import testable, weakest_first, with_ties_broken
-from scopstats.search.screen import block_gains
+from scopstats.tolerances import TINY
 
 CRITERIA = ("aic", "bic")
 # A GLM is refitted for this many of the moves that its score test ranks best.
 MAX_REFITS = 100
 
 
-def penalty_of(name: str, n_rows: int) -> float:
-    return 2.0 if name == "aic" else math.log(n_rows)
-
-
 class _Move(NamedTuple):
     value: float  # the criterion after it
-    verdict: Verdict
+    result: TermTest
 
 
-class CriterionSearch:
-    def __init__(self, path: Path, name: str) -> None:
-        self.path, self.name = path, name
-        self.penalty = penalty_of(name, path.fit.n_rows)
+class CriterionSearch(Search):
+    checks_curvature = True
 
-    def run(self, direction: str) -> None:
+    def __init__(self, problem: Problem, name: str, direction: str) -> None:
+        super().__init__(problem)
+        problem.begin(self.path, direction)
+        self.name, self._direction, fit = name, direction, self.path.fit
+        self.title, self.step_columns = DIRECTIONS[direction], [name]
+        self.penalty = 2.0 if name == "aic" else math.log(fit.n_rows)
+        self.facts = [("Rule", name.upper())]
+        level = float(np.exp(log_chi2_tail(self.penalty, 1)))
+        self.notes = [chance_note(level, len(problem.space))]
+        if not (dependence := fit.outcome.dependence).is_independent:
+            self.notes.append(
+                f"{name.upper()} takes no account of the {dependence.unit_name}."
+            )
+
+    def run(self) -> None:
+        direction = self._direction
         path = self.path
         while True:
             drop = self._best_drop() if direction != "forward" else None
             add = self._best_addition() if direction != "backward" else None
-            if add and not add.verdict.passes:
-                path.nearest_miss, add = add.verdict, None
-            if drop and (not add or not drop.verdict.df or drop.value <= add.value):
-                path.drop(drop.verdict, lambda term: self._retest(term).verdict)
+            if add and not add.result.passes:
+                self._missed(add.result)
+                add = None
+            if drop and (not add or not drop.result.df or drop.value <= add.value):
+                path.drop(drop.result, lambda term: self._retest(term).result)
             elif add:
-                path.add(add.verdict)
+                path.add(add.result)
             else:
                 break
         if direction != "forward":
-            path.demote_untested(lambda term: self._retest(term).verdict)
+            path.demote_untested(lambda term: self._retest(term).result)
+        if direction == "backward":
+            path.end_backward_search()
 
-    def hearing(self, term: Term) -> Verdict | None:
-        """The verdict on any candidate once the search has ended."""
+    def test_any(self, term: Term) -> TermTest | None:
         path = self.path
         if path.space.index(term) is None:
             return None
         if term in path.roles:
-            return self._retest(term).verdict
+            return self._retest(term).result
         larger = path.extended(term)
-        return self._move(term, path.fit, larger, larger).verdict
+        return self._move(term, path.fit, larger, larger).result
 
     def _value(self, deviance: Floats, rank: Ints) -> Floats:
         """The criterion, up to a constant."""
         fit = self.path.fit
-        if fit.outcome.is_linear:
-            floored = np.maximum(deviance, 1e-22 * fit.null_deviance + 1e-300)
-            deviance = fit.n_rows * np.log(floored / fit.n_rows)
-        return deviance + self.penalty * rank
+        deviance = np.maximum(deviance, 1e-22 * fit.null_deviance + TINY)
+        return fit.outcome.family.misfit(deviance, fit.n_rows) + self.penalty * rank
 
     def _move(self, term: Term, small: Fit, large: Fit, after: Fit) -> _Move:
         """The criterion is a likelihood-ratio test; say at what level."""
         df = large.rank - small.rank
         k, gain = max(df, 1), np.array(max(small.deviance - large.deviance, 0))
-        if small.outcome.is_linear:
+        if small.outcome.is_least_squares:
             needed = -small.rss * np.expm1(-self.penalty * k / small.n_rows)
             gains = np.array([gain * (not small.is_exact), needed])
-            log_p, log_level = f_test(gains, k, max(small.rss, 1e-300), small.df_resid)
+            log_p, log_level = f_test(gains, k, max(small.rss, TINY), small.df_resid)
             statistic = f_statistic(gain, k, small.rss, max(large.df_resid, 1))
         else:
+            misfits = self._value(
+                np.array([small.deviance, large.deviance]), np.zeros(2)
+            )
+            gain = np.maximum(misfits[0] - misfits[1], 0)
             log_p, log_level = log_chi2_tail(np.array([gain, self.penalty * k]), k)
             statistic = gain / k
         outcome = after.outcome
         value = float(self._value(np.array(after.deviance), np.array(after.rank)))
-        shown = (
-            value
-            if outcome.is_linear
-            else self.penalty * after.rank
-            - 2 * (outcome.family.log_likelihood(outcome.y, after.eta, outcome.weights))
-        )
+        shown = value  # as R's `step` shows it, which for least squares has no constant
+        if not outcome.is_least_squares:
+            log_likelihood = outcome.family.log_likelihood(
+                outcome.y, after.eta, outcome.weights
+            )
+            shown = self.penalty * after.rank - 2 * log_likelihood
         details = {"statistic": float(statistic), self.name: shown}
-        level = max(math.exp(log_level), 1e-300)
-        return _Move(value, Verdict(term, df, float(log_p), level, details))
+        level = max(math.exp(log_level), TINY)
+        return _Move(value, TermTest(term, df, float(log_p), level, details))
 
     def _retest(self, term: Term) -> _Move:
         rest = self.path.fit.minus(term)
@@ -101,15 +118,15 @@ class CriterionSearch:
         terms = weakest_first(self.path, self.path.removable())
         if terms and not fit.wald(terms[0])[1]:
             return self._retest(terms[0])
-        if terms and fit.outcome.is_linear:
+        if terms and fit.outcome.is_least_squares:
             gain, rank = np.array([fit.wald(term) for term in terms]).T
             terms = [terms[int(self._value(fit.rss + gain, fit.rank - rank).argmin())]]
         best = min(map(self._retest, terms), key=lambda move: move.value, default=None)
-        return None if best is None or best.verdict.passes else best
+        return None if best is None or best.result.passes else best
 
     def _best_addition(self) -> _Move | None:
         path, fit = self.path, self.path.fit
-        path.stop_reason, path.nearest_miss = path.obstacle(), None
+        path.stop_reason, self.nearest_miss = path.obstacle(), None
         if path.stop_reason:
             return None
         gain, rank = path.gains()
@@ -121,7 +138,9 @@ class CriterionSearch:
         ranked = with_ties_broken(path.space, order, gain[order])
         best = None
         for _, index in zip(
-            range(1 if fit.outcome.is_linear else MAX_REFITS), ranked, strict=False
+            range(1 if fit.outcome.is_least_squares else MAX_REFITS),
+            ranked,
+            strict=False,
         ):
             term = path.space.term(index)
             larger = path.extended(term)
@@ -145,12 +164,5 @@ class CriterionSearch:
             for first in range(0, len(moves), step):
                 batch, terms = zip(*moves[first : first + step], strict=True)
                 columns = np.vstack([space.columns(t) for each in terms for t in each])
-                columns *= fit.scale
                 stack = columns.reshape(len(batch), width, -1)
-                spanned = (columns @ fit.basis.T).reshape(len(batch), width, -1)
-                gram = stack @ stack.mT
-                gain[list(batch)], rank[list(batch)] = block_gains(
-                    gram - spanned @ spanned.mT,
-                    stack @ fit.residual,
-                    np.einsum("bkk->bk", gram),
-                )
+                gain[list(batch)], rank[list(batch)] = stack_gains(fit, stack)

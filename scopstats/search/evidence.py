@@ -7,13 +7,13 @@ import pandas as pd
 from scipy import special
 
 from scopstats.arrays import Floats, Ints
+from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.span import Span, block_directions
 from scopstats.formula.terms import Term, lower_order
 from scopstats.inference.catalogue import tests_that_apply
 from scopstats.inference.classical import classical, log_p_of_gain
 from scopstats.inference.tails import LOG_2, p_value
-from scopstats.inference.trial import Trial
-from scopstats.model.fit import Fit
-from scopstats.model.span import Span, block_directions
 from scopstats.search.path import Path
 
 _FEW = 3  # rows
@@ -32,15 +32,10 @@ def z_of(log_p: Floats) -> Floats:
     return np.abs(special.ndtri_exp(np.minimum(log_p, 0) - LOG_2))
 
 
-def trials_of(path: Path, term: Term) -> list[Trial]:
-    columns = path.space.columns(term)
-    return [Trial.of_block(fit, columns) for fit in path.fits_without(term)]
-
-
-def every_test(trials: list[Trial], codes: Ints | None) -> pd.DataFrame:
-    """The largest p-value over the trials. `codes` are the levels of a factor."""
-    tests = tests_that_apply(trials[0])
-    log_p = np.array([max(test.of_one(t, codes) for t in trials) for test in tests])
+def every_test(additions: list[AddedVariables], codes: Ints | None) -> pd.DataFrame:
+    """The largest p-value over the additions. `codes` are the levels of a factor."""
+    tests = tests_that_apply(additions[0])
+    log_p = np.array([max(test.of_one(t, codes) for t in additions) for test in tests])
     names = pd.Index([test.name for test in tests], name="test")
     return pd.DataFrame({"z": z_of(log_p), "p_value": p_value(log_p)}, names)
 
@@ -48,9 +43,9 @@ def every_test(trials: list[Trial], codes: Ints | None) -> pd.DataFrame:
 def rival_of(path: Path, term: Term) -> Rival | None:
     """The term of the model that takes away most of this one's evidence."""
     columns, fit = path.space.columns(term), path.fit
-    now = classical(Trial.of_block(fit, columns))[0]
+    now = classical(fit.added(columns))[0]
     without = {
-        other: classical(Trial.of_block(fit.minus(other), columns))[0]
+        other: classical(fit.minus(other).added(columns))[0]
         for other in path.roles
         if other not in lower_order(term)
     }
@@ -68,14 +63,14 @@ def rival_of(path: Path, term: Term) -> Rival | None:
     return Rival(best, float(correlation), float(p_value(without[best])))
 
 
-def decisive_rows(trial: Trial) -> tuple[Ints, float]:
+def decisive_rows(added: AddedVariables) -> tuple[Ints, float]:
     """The few rows, if any, that supply half of a notable score, and the classical
     p-value without them."""
-    fit = trial.fit
-    shares = (trial.score[0] @ trial.directions[0]) * fit.residual
+    fit = added.fit
+    shares = (added.score[0] @ added.directions[0]) * fit.residual
     order = np.argsort(-shares)[: min(_FEW, fit.n_rows // 10)]
-    enough = np.flatnonzero(shares[order].cumsum() > trial.gain[0] / 2)
-    if not len(enough) or classical(trial)[0] > _NOTABLE:
+    enough = np.flatnonzero(shares[order].cumsum() > added.gain[0] / 2)
+    if not len(enough) or classical(added)[0] > _NOTABLE:
         return order[:0], np.nan
     rows, rest = order[: enough[0] + 1], np.ones(fit.n_rows, dtype=bool)
     rest[rows] = False
@@ -84,7 +79,7 @@ def decisive_rows(trial: Trial) -> tuple[Ints, float]:
         return rows, 1.0
     model = (fit.span.basis / fit.outcome.root_weights)[:, rest]
     smaller = Fit.intercept_only(outcome).plus({"model": model})
-    again = Trial.of_block(smaller, (trial.directions[0] / fit.scale)[:, rest])
+    again = smaller.added(added.columns[0][:, rest])
     return rows, float(p_value(classical(again)[0]))
 
 
@@ -98,7 +93,12 @@ def every_z(path: Path) -> pd.DataFrame:
     for place in np.argsort(-z)[:_NAMED]:
         labels[place] = path.space.label(path.space.term(outside[place]))
     inside = z_of(
-        np.array([classical(trials_of(path, t)[0])[0] for t in path.selected])
+        np.array(
+            [
+                classical(fit.minus(t).added(path.space.columns(t)))[0]
+                for t in path.selected
+            ]
+        )
     )
     table = {
         "z": np.append(inside, z),

@@ -1,27 +1,31 @@
 """The state of a search: the model, each term's role in it, and the moves so far."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from scopstats.arrays import Floats, Ints, Mask
+from scopstats.candidates.space import Space
 from scopstats.errors import ScopError, counted
-from scopstats.features.space import Space
-from scopstats.formula.atoms import columns_of
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.outcome import Outcome
+from scopstats.fitting.screen import Screen
 from scopstats.formula.terms import Term, lower_order, parent_positions
 from scopstats.inference.tails import p_value
-from scopstats.model.fit import Fit
-from scopstats.model.outcome import Outcome
 from scopstats.search.progress import Progress
-from scopstats.search.screen import Screen
 
 MIN_DF_RESID = 2
+DIRECTIONS = {
+    "both": "Stepwise selection",
+    "forward": "Forward selection",
+    "backward": "Backward selection",
+}
 
 
-class Verdict(NamedTuple):
+class TermTest(NamedTuple):
     """A term's test against a model that lacks it."""
 
     term: Term
@@ -51,7 +55,6 @@ class Path:
         self.roles: dict[Term, str] = {}  # "kept", "selected" or "parent"
         self.steps: list[dict[str, Any]] = []
         self.stop_reason = ""  # empty if the search ended because nothing passed
-        self.nearest_miss: Verdict | None = None
         self.newest: Term | None = None  # if the last move was its entry
         self._screen: Screen | None = None
         self._inside = np.zeros(len(space), dtype=bool)
@@ -62,11 +65,6 @@ class Path:
     @property
     def selected(self) -> list[Term]:
         return [term for term, role in self.roles.items() if role == "selected"]
-
-    @property
-    def variables(self) -> list[Hashable]:
-        atoms = self.space.base.atoms
-        return columns_of(atoms[i] for term in self.roles for i in term)
 
     def begin_with_all(self) -> None:
         self._check_room(
@@ -90,6 +88,11 @@ class Path:
         self._screen, self._untested = None, terms
         for term, each in roles.items():
             self._assign(term, each)
+
+    def end_backward_search(self) -> None:
+        self.stop_reason = (
+            "every remaining term passes" if self.selected else "no term passes"
+        )
 
     def _check_room(self, n_terms: int, df_left: int, role: str) -> None:
         if df_left < MIN_DF_RESID:
@@ -173,9 +176,9 @@ class Path:
         """The fit with a term and the parents that it brings."""
         return self.with_parents(term).plus({term: self.space.columns(term)})
 
-    def add(self, verdict: Verdict) -> bool:
+    def add(self, result: TermTest) -> bool:
         """Let a term in, unless its parents would use up the degrees of freedom."""
-        term, fit = verdict.term, self.extended(verdict.term)
+        term, fit = result.term, self.extended(result.term)
         if (index := self.space.index(term)) is not None:
             self._tried.setdefault(frozenset(self.roles), []).append(index)
         if fit.df_resid < MIN_DF_RESID:
@@ -184,17 +187,15 @@ class Path:
             self._assign(parent, "parent")
         self._assign(term, "selected")
         self._move_to(fit, fit.basis[self.fit.rank :])
-        self._record("add", verdict)
+        self._record("add", result)
         self.newest = term
         return True
 
-    def drop(self, verdict: Verdict, test_parent: Callable[[Term], Verdict]) -> None:
+    def drop(self, result: TermTest, test_parent: Callable[[Term], TermTest]) -> None:
         """Remove a term. Each parent that it brought stays only if it passes."""
-        self._remove(verdict.term)
-        self._record("drop", verdict)
-        parents = [
-            t for t in lower_order(verdict.term) if self.roles.get(t) == "parent"
-        ]
+        self._remove(result.term)
+        self._record("drop", result)
+        parents = [t for t in lower_order(result.term) if self.roles.get(t) == "parent"]
         for parent in sorted(parents, key=lambda t: (-len(t), self.fit.wald(t)[0])):
             may_stay = not self.is_full and self.space.index(parent) is not None
             if may_stay and (own := test_parent(parent)).passes:
@@ -204,7 +205,7 @@ class Path:
                 self._remove(parent)
                 self.steps[-1]["rsquared"] = self.fit.rsquared
 
-    def demote_untested(self, retest: Callable[[Term], Verdict]) -> bool:
+    def demote_untested(self, retest: Callable[[Term], TermTest]) -> bool:
         """A starting term that survived only because a product needs it is a parent.
 
         Returns whether there was one.
@@ -230,27 +231,24 @@ class Path:
             self._inside[index] = role is not None
 
     def _move_to(self, fit: Fit, directions: Floats) -> None:
-        if self._screen is not None and fit.outcome.is_linear:
-            self._screen.follow(self.fit, fit, directions)
-        else:
-            self._screen = None  # a GLM's row weights change with every move
+        self._screen = self._screen and self._screen.follow(self.fit, fit, directions)
         self.fit, self.newest, self._latest = fit, None, ((), fit)
 
-    def _record(self, action: str, verdict: Verdict) -> None:
-        self.record(action, verdict, self.space.label(verdict.term), self.fit.rsquared)
+    def _record(self, action: str, result: TermTest) -> None:
+        self.record(action, result, self.space.label(result.term), self.fit.rsquared)
 
     def record(
-        self, action: str, verdict: Verdict, label: str, rsquared: float, **details: Any
+        self, action: str, result: TermTest, label: str, rsquared: float, **details: Any
     ) -> None:
         self.steps.append(
             {
                 "action": action,
                 "term": label,
-                "df": verdict.df,
-                "p_value": float(p_value(verdict.log_p)),
-                "threshold": verdict.threshold,
+                "df": result.df,
+                "p_value": float(p_value(result.log_p)),
+                "threshold": result.threshold,
                 "rsquared": rsquared,
-                **verdict.details,
+                **result.details,
                 **details,
             }
         )

@@ -7,18 +7,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from scopstats.arrays import BATCH_SIZE, Floats, Ints
-from scopstats.features.space import Space
+from scopstats.candidates.space import Space
+from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.span import norms, residualise
 from scopstats.inference.classical import f_test
 from scopstats.inference.tails import log_chi2_tail
-from scopstats.inference.trial import Trial
-from scopstats.model.fit import Fit
-from scopstats.model.span import norms, residualise
+from scopstats.tolerances import TIE, TINY
 
 _MOST_NUMBERS = 16 * BATCH_SIZE
 
 
 @dataclass(frozen=True)
-class Shuffler:
+class Permuter:
     """Shuffles the response or the residuals of a fit, and scores the shuffles.
 
     A score is a classical log p-value, so that blocks of any rank are comparable.
@@ -46,9 +47,9 @@ class Shuffler:
     def score(self, fit: Fit, gain: Floats, rank: int, rss: Floats) -> Floats:
         if self.what == "response":  # the gain in R², whose scale no shuffle changes
             return log_chi2_tail((fit.n_rows - 1) * gain / rss, rank)
-        if fit.outcome.is_logistic:
+        if not fit.outcome.family.estimates_dispersion:
             return log_chi2_tail(gain, rank)
-        return f_test(gain, rank, np.maximum(rss, 1e-300), fit.df_resid)
+        return f_test(gain, rank, np.maximum(rss, TINY), fit.df_resid)
 
     def shuffles(self, fit: Fit) -> Iterator[Floats]:
         """Batches of shuffled vectors, small at first: a failure is soon certain."""
@@ -71,14 +72,16 @@ class Shuffler:
                 self._responses.append(batch)
             yield batch
 
-    def trials(self, fit: Fit, indices: Ints) -> Iterator[tuple[Ints, Trial]]:
+    def additions(
+        self, fit: Fit, indices: Ints
+    ) -> Iterator[tuple[Ints, AddedVariables]]:
         for batch in self.space.batches(indices):
             stack = self.space.stack(batch)
             if stack.shape[1] == 1:
-                yield batch, Trial.of_columns(fit, stack[:, 0])
+                yield batch, fit.each_added(stack[:, 0])
             else:
                 for i, block in enumerate(stack):
-                    yield batch[i : i + 1], Trial.of_block(fit, block)
+                    yield batch[i : i + 1], fit.added(block)
 
     def familywise_p(
         self, fit: Fit, indices: Ints, score: float, level: float
@@ -90,9 +93,9 @@ class Shuffler:
         beaten = done = 0
         for batch in self.shuffles(fit):
             best: dict[int, Floats] = {}
-            for _, trial in self.trials(fit, indices):
-                gain = _gains(trial, batch).max(axis=0)
-                best[trial.rank] = np.maximum(gain, best.get(trial.rank, 0))
+            for _, added in self.additions(fit, indices):
+                gain = _gains(added, batch).max(axis=0)
+                best[added.rank] = np.maximum(gain, best.get(added.rank, 0))
             rss = norms(batch) ** 2
             scores = [self.score(fit, gain, rank, rss) for rank, gain in best.items()]
             beaten += int(_as_extreme(np.min(scores, axis=0), score).sum())
@@ -106,22 +109,22 @@ class Shuffler:
         beaten = np.zeros(len(indices))
         for batch in self.shuffles(fit):
             rss = norms(batch) ** 2
-            for some, trial in self.trials(fit, indices):
-                null = self.score(fit, _gains(trial, batch), trial.rank, rss)
+            for some, added in self.additions(fit, indices):
+                null = self.score(fit, _gains(added, batch), added.rank, rss)
                 place = np.searchsorted(indices, some)
                 beaten[place] += _as_extreme(null, scores[place, None]).sum(axis=1)
         return (1 + beaten) / (1 + self.count)
 
 
-def _gains(trial: Trial, vectors: Floats) -> Floats:
+def _gains(added: AddedVariables, vectors: Floats) -> Floats:
     """B × K: the gain of each candidate for each vector."""
-    products = trial.directions.reshape(-1, vectors.shape[1]) @ vectors.T
-    return (products**2).reshape(-1, trial.rank, len(vectors)).sum(axis=1)
+    products = added.directions.reshape(-1, vectors.shape[1]) @ vectors.T
+    return (products**2).reshape(-1, added.rank, len(vectors)).sum(axis=1)
 
 
 def _as_extreme(null: Floats, observed: Floats | float) -> Floats:
     """Ties count, and on discrete data rounding must not hide them."""
-    return null <= observed * (1 - 1e-9) + 1e-12
+    return null <= observed * (1 - TIE) + 1e-12
 
 
 def familywise(level: float, n_tests: int) -> float:

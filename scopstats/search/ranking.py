@@ -6,13 +6,12 @@ import numpy as np
 from scipy import special
 
 from scopstats.arrays import Floats, Ints, Mask
-from scopstats.features.space import Space
+from scopstats.candidates.space import Space
+from scopstats.fitting.fit import Fit
 from scopstats.formula.terms import Term
 from scopstats.inference.classical import log_p_of_gain
-from scopstats.model.fit import Fit
 from scopstats.search.path import MIN_DF_RESID, Path
-
-_TIE = 1e-9  # gains this close, relatively, differ by rounding only
+from scopstats.tolerances import TIE
 
 
 def tie_key(space: Space, term: Term) -> tuple[int, list[str]]:
@@ -37,7 +36,7 @@ def strongest_first(path: Path, level: float, unscreened: Ints) -> Iterator[int]
 def least_gain(fit: Fit, level: float) -> float:
     """No candidate of rank 1 passes with less: F lies above the normal quantile."""
     z2, df = special.ndtri(min(level, 1) / 2) ** 2, max(fit.df_resid - 1, 1)
-    return z2 if fit.outcome.is_logistic else fit.noise * z2 / (df + z2)
+    return fit.noise * z2 / (df + z2) if fit.outcome.family.estimates_dispersion else z2
 
 
 def shortlist(
@@ -57,7 +56,7 @@ def shortlist(
 
 
 def with_ties_broken(space: Space, order: Ints, merit: Floats) -> Iterator[int]:
-    differs = np.abs(np.diff(merit)) > _TIE * np.abs(merit[1:])
+    differs = np.abs(np.diff(merit)) > TIE * np.abs(merit[1:])
     start = 0
     for stop in np.append(np.flatnonzero(differs) + 1, len(order)):
         tied, start = order[start:stop].tolist(), stop

@@ -1,19 +1,29 @@
 """COP and SIRI: tests of how a candidate's distribution changes across slices of y."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from scopstats.arrays import Floats, Ints
+from scopstats.errors import ScopError
+from scopstats.families import LEAST_SQUARES
+from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.span import Span, norms, residualise
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import TESTS
 from scopstats.inference.tails import LOG_2, log_chi2_tail
-from scopstats.inference.trial import Trial
-from scopstats.model.fit import Fit
-from scopstats.model.span import Span, norms, residualise
-from scopstats.search.judges import Judge
-from scopstats.search.path import Path, Verdict
+from scopstats.search.path import Path, TermTest
+from scopstats.search.problem import Problem
 from scopstats.search.ranking import testable, tie_key
+from scopstats.search.testers import Tester
+from scopstats.search.thresholds import ThresholdSearch
+
+_NOTE = (
+    "This search tests dependence of any kind, not only in the mean, and assumes "
+    "roughly normal predictors. The table is a linear fit to what it chose."
+)
 
 
 def slice_numbers(y: Floats, count: int) -> Ints:
@@ -25,7 +35,7 @@ def slice_numbers(y: Floats, count: int) -> Ints:
     return np.unique((middles * count // len(y))[place], return_inverse=True)[1]
 
 
-class SlicedJudge(Judge):
+class SlicedTester(Tester):
     """COP's test of the slices' means; with `variances`, SIRI's second stage too."""
 
     def __init__(self, path: Path, slices: int, variances: bool) -> None:
@@ -36,46 +46,42 @@ class SlicedJudge(Judge):
         base = path.space.base
         self._is_discrete = base.has_no_powers(np.flatnonzero(base.width))
 
-    def best_candidate(self, level: float) -> Verdict | None:
+    def best_candidate(self, level: float) -> TermTest | None:
         space = self.path.space
         batches = space.batches(
             np.flatnonzero(testable(self.path, self.path.gains()[1]))
         )
-        verdicts = []
+        results = []
         for batch in batches:
             groups = [batch] if space.widths[batch[0]] == 1 else batch[:, None]
             for group in groups:
                 terms = list(map(space.term, group))
-                verdicts += self._test(self.path.fit, terms, space.stack(group), level)
+                results += self._test(self.path.fit, terms, space.stack(group), level)
         # The second stage has its turn only when the first has nothing to add.
-        first = [v for v in verdicts if v.passes and v.details["decided_by"] == "means"]
-        return min(first or verdicts, key=self._strength, default=None)
+        first = [v for v in results if v.passes and v.details["decided_by"] == "means"]
+        return min(first or results, key=self._strength, default=None)
 
-    def worst_term(self, level: float, thorough: bool) -> Verdict | None:
-        verdicts = [self.retest(term, level) for term in self.path.removable()]
-        worst = max(verdicts, key=self._strength, default=None)
+    def worst_term(self, level: float, thorough: bool) -> TermTest | None:
+        results = [self.retest(term, level) for term in self.path.removable()]
+        worst = max(results, key=self._strength, default=None)
         return None if worst is None or worst.passes else worst
 
-    def ruling(self, fit: Fit, term: Term, level: float) -> Verdict:
+    def decide_on(self, fit: Fit, term: Term, level: float) -> TermTest:
         columns = self.path.space.columns(term)[None]
         return self._test(fit, [term], columns, level)[0]
 
-    def _strength(self, verdict: Verdict) -> tuple[float, tuple[int, list[str]]]:
-        return float(f"{verdict.log_p:.9g}"), tie_key(self.path.space, verdict.term)
+    def _strength(self, result: TermTest) -> tuple[float, tuple[int, list[str]]]:
+        return float(f"{result.log_p:.9g}"), tie_key(self.path.space, result.term)
 
     def _test(
         self, fit: Fit, terms: list[Term], stack: Floats, level: float
-    ) -> list[Verdict]:
+    ) -> list[TermTest]:
         is_single = stack.shape[1] == 1
-        trial = (
-            Trial.of_columns(fit, stack[:, 0])
-            if is_single
-            else Trial.of_block(fit, stack[0])
-        )
-        stages = [self._means(trial)]
+        added = fit.each_added(stack[:, 0]) if is_single else fit.added(stack[0])
+        stages = [self._means(added)]
         if self._variances:
             is_continuous = ~self._is_discrete[[term[0] for term in terms]]
-            statistic, df = self._spreads(trial)
+            statistic, df = self._spreads(added)
             stages.append((statistic * is_continuous, df))
         log_p = (
             np.array([log_chi2_tail(*stage) for stage in stages])
@@ -83,9 +89,9 @@ class SlicedJudge(Judge):
         )
         # A pass in the first stage stands, however strong the second.
         chosen = np.where(log_p[0] <= math.log(level), 0, log_p.argmin(axis=0))
-        is_new = ~trial.is_aliased
+        is_new = ~added.is_aliased
         return [
-            Verdict(
+            TermTest(
                 term,
                 stages[s][1] * int(is_new[i]),
                 min(float(log_p[s, i]), 0.0) * int(is_new[i]),
@@ -104,22 +110,22 @@ class SlicedJudge(Judge):
         ]
         return np.stack(sums, axis=-1)
 
-    def _means(self, trial: Trial) -> tuple[Floats, int]:
+    def _means(self, added: AddedVariables) -> tuple[Floats, int]:
         """n·Σ(λ_new − λ_old)/(1 − λ_new), over inverse regression's eigenvalues."""
-        old, new = self._slice_sums(trial.fit.basis), self._slice_sums(trial.directions)
+        old, new = self._slice_sums(added.fit.basis), self._slice_sums(added.directions)
         kernel = old.T @ old
         # The largest eigenvalue, 1, is the intercept's.
         before = np.linalg.eigvalsh(kernel)[:-1]
         after = np.linalg.eigvalsh(kernel + new.mT @ new)[:, :-1]
         growth = np.maximum(after - before - 1e-13, 0) / np.maximum(1 - after, 1e-12)
-        return trial.fit.n_rows * growth.sum(axis=1), (
+        return added.fit.n_rows * growth.sum(axis=1), (
             len(self.slices) - 1
-        ) * trial.rank
+        ) * added.rank
 
-    def _spreads(self, trial: Trial) -> tuple[Floats, int]:
+    def _spreads(self, added: AddedVariables) -> tuple[Floats, int]:
         """n·log v − Σ n_h·log v_h, where v is the candidate's residual variance."""
-        basis, columns = trial.fit.basis, trial.directions[:, 0]
-        n, width, count = trial.fit.n_rows, len(basis) + 1, len(self.slices)
+        basis, columns = added.fit.basis, added.directions[:, 0]
+        n, width, count = added.fit.n_rows, len(basis) + 1, len(self.slices)
         df = (count - 1) * width
         if min(map(len, self.slices)) <= width + 1:
             return np.zeros(len(columns)), df
@@ -131,3 +137,33 @@ class SlicedJudge(Judge):
             variance = norms(residualise(columns[:, rows], local)) ** 2 / len(rows)
             statistic -= len(rows) * np.log(np.maximum(variance, 1e-12 / n))
         return statistic * (1 - count * width / n), df
+
+
+class SlicedSearch(ThresholdSearch):
+    step_columns = ("decided_by",)
+    ranks_by_gain = checks_curvature = False
+
+    def __init__(self, problem: Problem, name: str, slices: int, rule: str) -> None:
+        problem.refuse_products(f"{name}() selects variables")
+        if problem.sample.offsets:
+            raise ScopError(
+                f"{name}() takes no offset. Model the rate instead: I(y / t) ~ ..."
+            )
+        if 2 * slices > problem.space.n_rows:
+            raise ScopError(
+                f"slices={slices} leaves under two rows a slice. Use fewer."
+            )
+        # The tests project on the predictors alone, with no family's row weights.
+        outcome = replace(problem.sample.outcome, family=LEAST_SQUARES)
+        super().__init__(
+            problem, rule, problem.options.drop_level(None), outcome=outcome
+        )
+        self.tester = tester = SlicedTester(self.path, slices, variances=name == "siri")
+        if len(tester.slices) < 2:
+            raise ScopError(
+                "Ties put the whole response in one slice. Use more slices."
+            )
+        compared = "means and variances" if name == "siri" else "means"
+        test = f"the {compared} of the predictors in {len(tester.slices)} slices"
+        self.title, self.notes = f"{name.upper()} selection", [_NOTE, *self.notes]
+        self.facts = [("Rule", self._rule_text), ("Test", test)]

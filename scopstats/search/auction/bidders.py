@@ -1,4 +1,4 @@
-"""A stream of lots with its own wealth, and the levels that it bids for them."""
+"""A stream of batches with its own wealth, and the levels that it bids for them."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -14,14 +14,15 @@ from scopstats.multitest.investing import (
     checked_bid,
     cost_of,
 )
-from scopstats.search.auction.lots import Lot
+from scopstats.search.auction.batches import Batch
+from scopstats.tolerances import TIE
 
 # A stream yields None when it has nothing to offer until the model changes.
-Stream: TypeAlias = Callable[[], Iterable[Lot | None]]
+Stream: TypeAlias = Callable[[], Iterable[Batch | None]]
 
 
 class Bidder:
-    """A conservative bidder stakes the same on each candidate of a lot.
+    """A conservative bidder stakes the same on each candidate of a batch.
 
     If it knows the `size` of a stream that `repeats`, it goes round and round,
     spreading its wealth over what has not yet failed against the current model.
@@ -43,27 +44,27 @@ class Bidder:
         self.is_finished = self._is_asleep = self._lapped = False
         self._stream, self._size, self._remaining = stream, size, size
         self.repeats = repeats and self.is_even
-        self._lots: Iterator[Lot | None] = iter(stream())
-        self.lot: Lot | None = None
-        self.last_level = 0.0  # of a whole lot
-        self.position = 0  # of the next candidate in the lot
+        self._batches: Iterator[Batch | None] = iter(stream())
+        self.batch: Batch | None = None
+        self.last_level = 0.0  # of a whole batch
+        self.position = 0  # of the next candidate in the batch
 
     def has_offer(self) -> bool:
-        """Fetch a lot if need be; the stream sees the model as it is now."""
+        """Fetch a batch if need be; the stream sees the model as it is now."""
         while self.wealth > 1e-250 and not (self._is_asleep or self.is_finished):
-            if self.lot is not None and self.position < len(self.lot):
+            if self.batch is not None and self.position < len(self.batch):
                 return True
             self._fetch()
         return False
 
     def _fetch(self) -> None:
         try:
-            self.lot, self.position = next(self._lots), 0
-            self._is_asleep = self.lot is None
+            self.batch, self.position = next(self._batches), 0
+            self._is_asleep = self.batch is None
         except StopIteration:
-            self.lot, self.is_finished = None, not self.repeats
+            self.batch, self.is_finished = None, not self.repeats
             if self.repeats:
-                self._lots = iter(self._stream())
+                self._batches = iter(self._stream())
                 # One lap and a part covers every candidate, whatever `size` says.
                 self._is_asleep, self._lapped = self._lapped, True
 
@@ -75,8 +76,8 @@ class Bidder:
 
     def stakes(self, most: int | None = None) -> Floats:
         """What each of the next tests would cost, if all of them fail."""
-        assert self.lot is not None
-        count = len(self.lot) - self.position
+        assert self.batch is not None
+        count = len(self.batch) - self.position
         if self.is_even:
             return np.full(
                 min(count, most or count), self.wealth * self._even_share(count)
@@ -113,7 +114,7 @@ class Bidder:
         self.position += count
         self.tests += tested
         self._since_discovery += tested
-        self.wealth = self.wealth - cost if cost < self.wealth * (1 - 1e-9) else 0.0
+        self.wealth = self.wealth - cost if cost < self.wealth * (1 - TIE) else 0.0
         if self._remaining is not None:
             self._remaining -= count
             self._is_asleep = self.repeats and self._remaining <= 0

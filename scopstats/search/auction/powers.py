@@ -1,4 +1,4 @@
-"""The products of `(a + b + ...)**k` as a stream of lots, never listed whole."""
+"""The products of `(a + b + ...)**k` as a stream of batches, never listed whole."""
 
 import math
 from collections import Counter
@@ -8,12 +8,12 @@ from itertools import combinations_with_replacement, islice, pairwise
 import numpy as np
 
 from scopstats.arrays import Ints
-from scopstats.features.base import Base
+from scopstats.candidates.base import Base
 from scopstats.formula import terms as algebra
 from scopstats.formula.parser import Power
-from scopstats.search.auction.lots import Lot, ProductLot, TermLot
+from scopstats.search.auction.batches import Batch, ProductBatch, TermBatch
 
-_LOT_SIZE = 2**18
+_TERMS_A_BATCH = 2**18
 
 
 class PowerStream:
@@ -54,7 +54,7 @@ class PowerStream:
         counts["interaction"] = total - 1 - len(self._atoms) - sum(counts.values())
         return Counter(counts) - algebra.count_by_kind(self._removed)
 
-    def __iter__(self) -> Iterator[Lot]:
+    def __iter__(self) -> Iterator[Batch]:
         count, flat = len(self._atoms), self._flat.tolist()
         for degree in range(2, self._exponent + 1):
             prefixes = (
@@ -62,22 +62,22 @@ class PowerStream:
                 for prefix in combinations_with_replacement(range(count), degree - 1)
                 if not any(i == j and flat[i] for i, j in pairwise(prefix))
             )
-            while batch := list(
-                islice(prefixes, min(256, max(16, _LOT_SIZE // count)))
+            while some := list(
+                islice(prefixes, min(256, max(16, _TERMS_A_BATCH // count)))
             ):
-                places = np.array(batch)
+                places = np.array(some)
                 is_wide = places[:, 0] < self._n_wide
                 for prefix in places[is_wide]:
-                    yield self._wide_lot(prefix)
+                    yield self._wide_batch(prefix)
                 if not is_wide.all():
-                    yield self._product_lot(places[~is_wide])
+                    yield self._product_batch(places[~is_wide])
 
-    def _product_lot(self, places: Ints) -> ProductLot:
+    def _product_batch(self, places: Ints) -> ProductBatch:
         first = places[:, -1] + self._flat[places[:, -1]]
         tail = self._atoms[first.min() :]
-        lot = ProductLot(self._base, self._atoms[places], tail, first - first.min())
-        return lot.without(self._removed)
+        batch = ProductBatch(self._base, self._atoms[places], tail, first - first.min())
+        return batch.without(self._removed)
 
-    def _wide_lot(self, prefix: Ints) -> Lot:
-        terms = self._product_lot(prefix[None, :]).all_terms()
-        return TermLot(self._base, self._narrow(terms))
+    def _wide_batch(self, prefix: Ints) -> Batch:
+        terms = self._product_batch(prefix[None, :]).all_terms()
+        return TermBatch(self._base, self._narrow(terms))

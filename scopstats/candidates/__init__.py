@@ -1,0 +1,1 @@
+"""The standardised columns, and the lazy space of their products."""

@@ -1,0 +1,1 @@
+"""A frame to numbers: columns, variables and the design of a model."""

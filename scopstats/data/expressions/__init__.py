@@ -1,0 +1,1 @@
+"""The values of an expression, and what it learns from the training rows."""

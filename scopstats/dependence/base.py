@@ -1,0 +1,88 @@
+"""Independent rows; and what any other kind of dependence may do differently."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scopstats.arrays import Floats, Ints, Mask
+from scopstats.tolerances import LEAST_ROOM
+
+
+class Dependence:
+    """The rows fall into *units* that are independent. Here each row is one."""
+
+    option = ""  # the keyword that declares it
+    option_doc = ""
+    is_independent = True  # so that rows may be permuted, and tested one by one
+    unit_name = "rows"
+    error_name = "Sandwich"
+
+    @classmethod
+    def read(cls, column: pd.Series) -> "Dependence":
+        """From the column that the option names, on the rows in use."""
+        raise NotImplementedError
+
+    def subset(self, rows: Mask | slice) -> "Dependence":
+        return self
+
+    def shortfall(self) -> str:
+        """What these rows lack for a model, if anything."""
+        return ""
+
+    def units(self, n_rows: int) -> Ints:
+        """Each row's unit, numbered from 0."""
+        return np.arange(n_rows)
+
+    def total(self, values: Floats) -> Floats:
+        """Sum the last axis, of rows, within each unit."""
+        return values
+
+    def split(self, events: Floats, share: float, rng: np.random.Generator) -> Mask:
+        """A share of the rows, in whole units, with about that share of the events.
+
+        The units are lined up by their number of events, and taken at even intervals.
+        """
+        units = self.units(len(events))
+        counts = np.bincount(units, events)
+        order = np.lexsort((rng.random(len(counts)), counts))
+        marks = np.floor(np.arange(len(counts) + 1) * share + rng.random())
+        taken = np.zeros(len(counts), dtype=bool)
+        taken[order] = np.diff(marks) > 0
+        return taken[units]
+
+    def covariance(self, influence: Floats, leverage: Floats, df_loss: float) -> Floats:
+        """The sandwich, here HC3. `influence` is the bread times the scores, K × n;
+        `df_loss` is (n − 1)/(n − K) for least squares, and otherwise 1."""
+        left_out = influence * inflation(leverage)
+        return left_out @ left_out.T
+
+    def df(self, if_independent: float) -> float:
+        """For the t distribution of an estimate."""
+        return if_independent
+
+    def test_scores(
+        self, directions: Floats, basis: Floats, before: Floats, after: Floats
+    ) -> tuple[Floats, Floats]:
+        """For dependent rows: B × k × units scores whose cross-product is the variance
+        of the candidates' own, and its degrees of freedom. `before` and `after` are
+        the residuals without and with each candidate."""
+        raise NotImplementedError
+
+    def facts(self) -> list[tuple[str, str]]:
+        """For the head of a report."""
+        return []
+
+    def notes(self) -> list[str]:
+        return []
+
+    def for_statsmodels(self) -> dict[str, Any]:
+        """The options of its `fit` that say the same; none for its own default."""
+        return {}
+
+
+def inflation(leverage: Floats) -> Floats:
+    """From a residual to its leave-one-out form. A row that is fitted exactly says
+    nothing of its variance, and gets 0."""
+    room = 1 - leverage
+    return np.divide(1, room, np.zeros_like(room), where=room > LEAST_ROOM)

@@ -1,0 +1,98 @@
+"""Rows that are dependent within clusters, and independent between them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scopstats.arrays import Floats, Ints, Mask
+from scopstats.data.columns import distinct_values
+from scopstats.data.damage import refuse_lookalikes
+from scopstats.dependence.base import Dependence
+from scopstats.errors import ScopError, refuse_gaps
+from scopstats.tolerances import LEAST_ROOM, TINY
+
+_FEW = 30
+
+
+class Clustered(Dependence):
+    option = "cluster"
+    option_doc = "The column of labels within which rows may be dependent."
+    is_independent = False
+    unit_name, error_name = "clusters", "Clustered"
+
+    def __init__(self, labels: Ints, name: object = "") -> None:
+        self._labels, self._name = labels, name
+        self._count = int(labels.max()) + 1
+
+    @classmethod
+    def read(cls, column: pd.Series) -> "Clustered":
+        subject, (codes, labels) = f"cluster={column.name!r}", distinct_values(column)
+        if not isinstance(column.dtype, pd.CategoricalDtype):
+            refuse_lookalikes(subject, labels)
+        refuse_gaps(subject, int((codes < 0).sum()))
+        if len(labels) < 2:
+            raise ScopError(f"{subject} has one cluster; it needs at least two.")
+        return cls(codes, column.name)
+
+    def subset(self, rows: Mask | slice) -> "Clustered":
+        return Clustered(
+            np.unique(self._labels[rows], return_inverse=True)[1], self._name
+        )
+
+    def shortfall(self) -> str:
+        return "one cluster; it needs two" if self._count == 1 else ""
+
+    def units(self, n_rows: int) -> Ints:
+        return self._labels
+
+    @cached_property
+    def _runs(self) -> tuple[Ints, Ints]:
+        sizes = np.bincount(self._labels)
+        return np.argsort(self._labels, kind="stable"), sizes.cumsum() - sizes
+
+    def total(self, values: Floats) -> Floats:
+        order, starts = self._runs
+        return np.add.reduceat(values[..., order], starts, axis=-1)
+
+    def covariance(self, influence: Floats, leverage: Floats, df_loss: float) -> Floats:
+        """As R's `vcovCL`."""
+        totals = self.total(influence)
+        return self._count / (self._count - 1) * df_loss * totals @ totals.T
+
+    def df(self, if_independent: float) -> float:
+        return self._count - 1
+
+    def test_scores(
+        self, directions: Floats, basis: Floats, before: Floats, after: Floats
+    ) -> tuple[Floats, Floats]:
+        """Fitting shrinks the score of cluster g by its leverage along the candidate,
+        ‖[Q C]_g′ C_g‖² / ‖C_g‖². Dividing that out approximates leaving g out."""
+        size = self.total((directions**2).sum(axis=1))
+
+        def leverage(rows: Floats) -> Floats:
+            overlap = sum(
+                (self.total(directions * row) ** 2).sum(axis=1) for row in rows
+            )
+            return (overlap / np.maximum(size, TINY))[:, None, :]
+
+        room_before = 1 - leverage(basis)
+        room = room_before - leverage(directions.swapaxes(0, 1)[:, :, None, :])
+        scores = np.where(
+            room > LEAST_ROOM,
+            self.total(directions * after[:, None, :]) / np.maximum(room, LEAST_ROOM),
+            self.total(directions * before) / np.maximum(room_before, LEAST_ROOM),
+        )
+        df = 2 * directions.shape[1] ** 2 / np.maximum((size**2).sum(axis=1), TINY)
+        return scores, np.minimum(df, self._count - 1)
+
+    def facts(self) -> list[tuple[str, str]]:
+        return [("Clusters", f"{self._count:,}, by {self._name}")]
+
+    def notes(self) -> list[str]:
+        note = "With so few clusters, the clustered SEs tend to be too small."
+        return [note] if self._count < _FEW else []
+
+    def for_statsmodels(self) -> dict[str, Any]:
+        return {"cov_type": "cluster", "cov_kwds": {"groups": self._labels}}

@@ -1,0 +1,49 @@
+"""Log-linear models for counts, which may be overdispersed."""
+
+import numpy as np
+from scipy import special
+
+from scopstats.arrays import Floats
+from scopstats.errors import ScopError, counted
+from scopstats.families.family import Family
+
+_LEAST_VARIANCE = 1e-15
+
+
+class Poisson(Family):
+    name, link_name = "poisson", "log"
+    pygam_model = "PoissonGAM"
+
+    def check(self, y: Floats, name: str) -> None:
+        if count := int((y < 0).sum()):
+            raise ScopError(
+                f"{name} is negative in {counted(count, 'row')}, so it is not a "
+                "count. Correct those values, or use family='gaussian'."
+            )
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(eta, 600))
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        return y - self.mean(eta)
+
+    def information(self, eta: Floats) -> Floats:
+        return np.maximum(self.mean(eta), _LEAST_VARIANCE)
+
+    def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        rows = special.xlogy(y, y) - y * eta - y + self.mean(eta)
+        return 2 * float(weights @ rows)
+
+    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        return float(weights @ (y * eta - self.mean(eta) - special.gammaln(y + 1)))
+
+    def smoothed(
+        self, y: Floats, weights: Floats, extra: Floats
+    ) -> tuple[Floats, Floats]:
+        return y + extra / 2 / weights, weights
+
+    def pygam_offset(self, offset: Floats) -> dict[str, Floats]:
+        return {"exposure": np.exp(offset)}

@@ -1,1 +1,0 @@
-"""A frame to numbers: base columns, their lazy products, and model designs."""

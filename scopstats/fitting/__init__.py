@@ -1,0 +1,1 @@
+"""The rows and the response, the current fit, and what candidates add to it."""

@@ -1,0 +1,138 @@
+"""The classical gain of every candidate, kept current at one matrix product a move.
+
+For each candidate c it holds c′e and the squared norm of c's residual on the model
+(for a block, their vector and matrix forms). When a unit vector u joins the basis,
+both change by a multiple of c′u, which `Space.moments` gives for all c at once.
+"""
+
+import numpy as np
+
+from scopstats.arrays import BATCH_SIZE, Floats, Ints
+from scopstats.candidates.space import Space
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.subsample import FROM_ROWS, subsample
+from scopstats.tolerances import ALIAS_SHARE, NULL_SQUARE, TINY
+
+# Updates leave rounding error in a block's Gram matrix, which may so lose its positive
+# definiteness. A column with less than this share of its squared norm adds nothing.
+_LEAST_SHARE = 1e-8
+_NARROW = 12  # columns; wider blocks are quicker one at a time
+
+
+class Screen:
+    def __init__(self, space: Space, fit: Fit) -> None:
+        self._space, self._scale = space, fit.scale
+        # A GLM needs a new screen at each step, at a product for each coefficient.
+        is_rough = (
+            not fit.outcome.is_least_squares
+            and fit.n_rows > FROM_ROWS
+            and space.degrees.max() > 1
+        )
+        vectors = np.array([fit.row_scores, fit.row_information])
+        scores, weights = vectors.astype(np.float32 if is_rough else float)
+        self._scores, grams = space.moments(scores[None, :])[0], space.grams(weights)
+        if is_rough:
+            self._scale, basis = subsample(fit)
+            self._start(space.grams(self._scale**2), basis)
+            self._rescale(grams)
+        else:
+            self._start(grams, fit.basis)
+
+    def _start(self, grams: list[Floats], basis: Floats) -> None:
+        self._grams, self._norms = grams, list(map(_diagonals, grams))
+        self._project(basis, -1, np.zeros(len(basis)))
+
+    def _rescale(self, exact: list[Floats]) -> None:
+        """Take from the subsample only the share of each column that the model leaves.
+
+        It is understated a little, so that the screen errs towards an exact test.
+        """
+        for i, norms in enumerate(map(_diagonals, exact)):
+            ratio = np.sqrt(0.95 * norms / np.maximum(self._norms[i], TINY))
+            is_seen = self._norms[i].min(axis=1)[:, None, None] > NULL_SQUARE
+            scaled = self._grams[i] * ratio[:, :, None] * ratio[:, None, :]
+            self._grams[i], self._norms[i] = np.where(is_seen, scaled, exact[i]), norms
+
+    def follow(self, before: Fit, after: Fit, directions: Floats) -> "Screen | None":
+        """After a move that added or removed `directions`; None if the rows' weights
+        have changed, and a new screen is needed."""
+        if not after.outcome.is_least_squares:
+            return None
+        change = directions @ (after.residual - before.residual)
+        self._project(directions, before.rank - after.rank, change)
+        return self
+
+    def _project(self, directions: Floats, sign: int, change: Floats) -> None:
+        step = max(1, 16 * BATCH_SIZE // self._space.n_columns)
+        for first in range(0, len(directions), step):
+            some = slice(first, first + step)
+            moments = self._space.moments(directions[some] * self._scale)
+            self._scores += change[some] @ moments
+            for group, gram in zip(self._space.groups, self._grams, strict=True):
+                part = moments[:, group.columns].T.reshape(len(gram), group.width, -1)
+                if group.width == 1:
+                    outer = np.einsum("bkv,bkv->bk", part, part)[:, :, None]
+                else:
+                    part = np.ascontiguousarray(part)
+                    outer = part @ part.mT
+                (np.add if sign > 0 else np.subtract)(gram, outer, out=gram)
+
+    def gains(self) -> tuple[Floats, Ints]:
+        """Each candidate's gain and rank; both are 0 if it is aliased."""
+        gain, rank = np.zeros(len(self._space)), np.zeros(len(self._space), dtype=int)
+        for group, gram, norms in zip(
+            self._space.groups, self._grams, self._norms, strict=True
+        ):
+            scores = self._scores[group.columns].reshape(norms.shape)
+            gain[group.members], rank[group.members] = block_gains(gram, scores, norms)
+        return gain, rank
+
+
+def _diagonals(grams: Floats) -> Floats:
+    return np.einsum("bkk->bk", grams).copy()
+
+
+def block_gains(gram: Floats, scores: Floats, norms: Floats) -> tuple[Floats, Ints]:
+    """s′G⁺s and the rank of G, for B residual Gram matrices G and scores s.
+
+    `norms` are the squared norms of the columns before they were residualised.
+    """
+    count, width = scores.shape
+    scale = np.divide(
+        1, np.sqrt(norms), np.zeros_like(norms), where=norms > NULL_SQUARE
+    )
+    scores = scores * scale
+    if width == 1:
+        share = gram[:, 0, 0] * scale[:, 0] ** 2
+        new = share > ALIAS_SHARE
+        return np.divide(scores[:, 0] ** 2, share, np.zeros(count), where=new), new * 1
+    shares = gram * scale[:, :, None] * scale[:, None, :]
+    if width <= _NARROW:
+        return _by_elimination(shares, scores)
+    gain, rank = np.array(list(map(_by_pivoting, shares, scores))).T
+    return gain, rank.astype(int)
+
+
+def _by_elimination(gram: Floats, scores: Floats) -> tuple[Floats, Ints]:
+    """All blocks at once, a column at a time, passing over those that add nothing."""
+    gram, scores = gram.transpose(1, 2, 0).copy(), scores.T.copy()
+    gain, rank = np.zeros(scores.shape[1]), np.zeros(scores.shape[1], dtype=int)
+    for j, column in enumerate(gram):
+        is_new = column[j] > _LEAST_SHARE
+        inverse = is_new / np.where(is_new, column[j], 1)
+        gain, rank = gain + scores[j] ** 2 * inverse, rank + is_new
+        slopes = column[j + 1 :] * inverse
+        scores[j + 1 :] -= slopes * scores[j]
+        gram[j + 1 :, j + 1 :] -= slopes[:, None] * column[j + 1 :]
+    return gain, rank
+
+
+def _by_pivoting(gram: Floats, scores: Floats) -> tuple[float, int]:
+    """One block, by a Cholesky factorisation that stops at its rank."""
+    from scipy.linalg import blas, lapack
+
+    if gram.diagonal().max() <= _LEAST_SHARE:  # LAPACK accepts any first pivot
+        return 0.0, 0
+    factor, order, rank, _ = lapack.dpstrf(gram.T, _LEAST_SHARE, 1, overwrite_a=1)
+    solved = blas.dtrsv(factor[:rank, :rank], scores[order[:rank] - 1], lower=1)
+    return solved @ solved, rank

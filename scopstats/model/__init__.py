@@ -1,1 +1,0 @@
-"""The response and the current fit. Knows nothing of candidates."""

@@ -1,0 +1,98 @@
+"""What every kind of fitted model has."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from scopstats.arrays import Floats
+from scopstats.data.frames import as_frame
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.outcome import Outcome
+from scopstats.models.limits import Limits
+from scopstats.models.predictor import Equation, Predictor
+from scopstats.models.scatter import Scatter
+from scopstats.models.scoring import Scored
+from scopstats.models.training import Training
+from scopstats.tolerances import TINY
+
+
+class Model(ABC):
+    """A model with its training rows. Its `predictor` is the same without them."""
+
+    title: str
+    training: Training
+    outcome: Outcome
+    eta: Floats  # the linear predictor of the training rows
+    df: float
+    is_straight = False  # whether it is a sum of plain columns
+
+    @cached_property
+    @abstractmethod
+    def table(self) -> pd.DataFrame: ...
+
+    @cached_property
+    @abstractmethod
+    def equation(self) -> Equation: ...
+
+    @cached_property
+    @abstractmethod
+    def result(self) -> Any:
+        """The same model as another library's object."""
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        training, outcome, eta = self.training, self.outcome, self.eta
+        design, scatter, df_resid = training.design, None, max(self.nobs - self.df, 1)
+        if outcome.is_least_squares and not outcome.is_two_valued:
+            scatter = Scatter.learn(eta, outcome.y - eta, outcome.weights, df_resid)
+        variables = design.variables.values()
+        return Predictor(
+            training.sample.response.atom.label,
+            outcome.family,
+            design,
+            training.sample.offsets,
+            self.equation,
+            outcome.interval_df(df_resid),
+            scatter,
+            Limits.learn(variables, training.frame, outcome, eta, self.is_straight),
+        )
+
+    @property
+    def terms(self) -> list[str]:
+        return list(map(self.training.design.label, self.training.terms))
+
+    @property
+    def nobs(self) -> int:
+        return len(self.eta)
+
+    @property
+    def aic(self) -> float:
+        """As statsmodels counts it: the dispersion is not a parameter."""
+        y, weights = self.outcome.y, self.outcome.weights
+        return float(
+            2 * (self.df - self.outcome.family.log_likelihood(y, self.eta, weights))
+        )
+
+    @property
+    def mse(self) -> float:
+        return self.scored().mse
+
+    @cached_property
+    def rsquared(self) -> float:
+        null = max(Fit.intercept_only(self.outcome).deviance, TINY)
+        share = 1 - self.outcome.deviance(self.eta) / null
+        return share if abs(share) > 1e-12 else 0.0
+
+    def scored(self, data: Any = None, unseen: str = "raise") -> Scored:
+        """The responses and predictions of the training rows, or of `data`."""
+        sample, own = self.training.sample, self.outcome
+        classes = (own.y.min(), own.y.max()) if own.is_binary else None
+        if data is None:
+            mean = own.family.mean(self.eta)
+            return Scored(own.y, mean, own.weights, sample.rows.positions, classes)
+        frame = as_frame(data)
+        y, weights, rows = sample.test_rows(frame)
+        mean = self.predictor.predict(frame, None, unseen).to_numpy()[rows]
+        return Scored(y, mean, weights, rows, classes).without(weights == 0)

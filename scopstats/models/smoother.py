@@ -1,0 +1,99 @@
+"""An additive model with named pieces, each with its own smoothing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from scopstats.arrays import Floats
+from scopstats.fitting.outcome import Outcome
+from scopstats.inference.covariance import left_out_influence
+from scopstats.inference.tails import p_value
+from scopstats.models.penalised import PenalisedFit, Penalty
+from scopstats.models.pieces import Piece, basis_of
+from scopstats.models.smooth_tests import contains, piece_tests
+
+
+class Smoother:
+    """`features` is p × n. A `ridge` keeps the estimates finite under separation."""
+
+    def __init__(
+        self, pieces: Sequence[Piece], features: Floats, outcome: Outcome, ridge: float
+    ) -> None:
+        self.pieces, self.features = pieces, features
+        self.outcome, self.ridge = outcome, ridge
+        ends = np.cumsum([0, *(piece.size for piece in pieces)]).tolist()
+        self._places = list(map(slice, ends[:-1], ends[1:]))
+        smooth = [i for i, piece in enumerate(pieces) if piece.is_smooth]
+        penalties = [Penalty(self._places[i], pieces[i].penalty()) for i in smooth]
+        basis = self.basis()
+        self.fit = PenalisedFit(basis, penalties, outcome, ridge)
+        self.smoothing = np.full(len(pieces), np.nan)
+        self.smoothing[smooth] = self.fit.smoothing
+        self.coefficients = self.fit.beta.copy()
+        self.coefficients[-1] += self.fit.level
+        self.eta = self.coefficients @ basis + outcome.offset
+        self.scale = outcome.row_scale(self.eta)
+        self.scores = outcome.scores(self.eta)
+
+    def basis(self) -> Floats:
+        return basis_of(self.pieces, self.features)
+
+    def influence(self) -> Floats:
+        """How the coefficients would move, were each unit left out."""
+        return left_out_influence(
+            self.outcome, self.basis(), self.fit.inverse, self.scale, self.scores
+        )
+
+    def covariance(self, influence: Floats) -> Floats:
+        """The sandwich, and the variance that the penalty implies for its own bias.
+
+        `influence` may be of further parameters too, after the pieces'.
+        """
+        covariance, inverse = influence @ influence.T, self.fit.inverse
+        bias = inverse @ self.fit.penalty @ inverse
+        if self.ridge:  # residuals near 0 would flatter the sandwich
+            bias = inverse
+        covariance[: len(bias), : len(bias)] += self.fit.dispersion * bias
+        return covariance
+
+    @cached_property
+    def edfs(self) -> Floats:
+        """What each piece adds to those that do not contain it. The smooth ones share
+        the little that their overlap leaves over, so that the parts add up."""
+        edfs, places = np.zeros(len(self.pieces)), np.arange(len(self.coefficients))
+        for i, piece in enumerate(self.pieces):
+            used = np.ones(len(places), dtype=bool)
+            for other, own in zip(self.pieces, self._places, strict=True):
+                used[own] = not contains(other, piece)
+            larger = self.fit.edf if used.all() else self.fit.edf_of(places[used])
+            used[self._places[i]] = False
+            edfs[i] = max(larger - self.fit.edf_of(places[used]), 0)
+        smooth = ~np.isnan(self.smoothing)
+        if edfs[smooth].any():
+            left = max(self.fit.edf - 1 - edfs[~smooth].sum(), 0)
+            edfs[smooth] *= left / edfs[smooth].sum()
+        return edfs
+
+    def table(self, pieces: Sequence[Piece], features: Floats) -> pd.DataFrame:
+        """Each of our pieces, tested as the one of `pieces` in its place."""
+        outcome, bases = self.outcome, [piece.basis(features) for piece in pieces]
+        even_bases = [piece.basis(piece.evened(features)) for piece in pieces]
+        predictor = self.eta - outcome.offset
+        target = self.scale * (predictor - predictor.mean()) + self.scores / self.scale
+        working = replace(
+            outcome.for_least_squares(target), weights=np.ones(len(target))
+        )
+        statistic, log_p = piece_tests(
+            pieces, bases, even_bases, self.edfs, working, self.scale
+        )
+        columns = {
+            "n_coefs": [piece.size for piece in self.pieces],
+            "edf": self.edfs,
+            "smoothing": self.smoothing,
+            "statistic": statistic,
+            "p_value": p_value(log_p),
+        }
+        return pd.DataFrame(columns, index=[piece.name for piece in self.pieces])

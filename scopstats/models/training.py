@@ -1,0 +1,144 @@
+"""Chosen terms together with the rows on which to estimate them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scopstats.arrays import Mask
+from scopstats.data.design import Design, Values, learn_design
+from scopstats.data.frames import as_frame, require_columns
+from scopstats.data.rows import Rows
+from scopstats.data.variables import Learnt, learn
+from scopstats.fitting.sample import Sample
+from scopstats.formula.atoms import Atom, columns_of
+from scopstats.formula.shadowing import safe_among, shadowed
+from scopstats.formula.terms import Term
+
+
+@dataclass(frozen=True)
+class Training:
+    atoms: Mapping[int, Atom]
+    terms: Sequence[Term]
+    centred: bool  # whether products are
+    sample: Sample
+    is_searched: bool = True  # whether the sample is the one that chose the terms
+    # If the sample was held out: the searched rows with it, and which are which.
+    all_rows: Rows | None = None
+    is_held: Mask | None = None
+    shadowed: frozenset[str] = frozenset()  # patsy's functions that name columns too
+
+    @classmethod
+    def of(
+        cls,
+        atoms: Mapping[int, Atom],
+        terms: Sequence[Term],
+        centred: bool,
+        sample: Sample,
+    ) -> "Training":
+        """Keep a private copy of just the columns that the terms use."""
+        own = sample._replace(rows=sample.rows.copy_for(atoms.values()))
+        names = shadowed(sample.rows.frame.columns)
+        return cls(atoms, terms, centred, own, shadowed=names)
+
+    def on(self, data: Any) -> "Training":
+        """The same terms on other rows."""
+        frame, atoms = as_frame(data), list(self.atoms.values())
+        require_columns(frame, columns_of(atoms))
+        sample = self.sample.on(frame, atoms)
+        training = Training.of(self.atoms, self.terms, self.centred, sample)
+        return replace(training, is_searched=False)
+
+    def holding_out(self, sample: Sample, all_rows: Rows) -> "Training":
+        """Estimate on `sample`. Means come from `all_rows`, the searched ones too."""
+        is_held = np.isin(all_rows.positions, sample.rows.positions)
+        all_rows = all_rows.copy_for(self.atoms.values())
+        return replace(
+            self,
+            sample=sample._replace(rows=all_rows[is_held]),
+            is_searched=False,
+            all_rows=all_rows,
+            is_held=is_held,
+        )
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.sample.rows.frame
+
+    @property
+    def searched(self) -> Rows | None:
+        """The other rows, if the sample was held out."""
+        if self.all_rows is None or self.is_held is None:
+            return None
+        return self.all_rows[~self.is_held]
+
+    @cached_property
+    def _learnt(self) -> tuple[Design, Values]:
+        rows = self.sample.rows
+        if self.all_rows is None or self.is_held is None:
+            learnt = seen = {i: learn(atom, rows) for i, atom in self.atoms.items()}
+        else:
+            learnt, seen = self._learnt_beside(self.all_rows, self.is_held)
+        design = self._design_of(learnt, {i: each.values for i, each in seen.items()})
+        return design, {i: each.values for i, each in learnt.items()}
+
+    def _design_of(self, learnt: Mapping[int, Learnt], searched: Values) -> Design:
+        return learn_design(learnt, self.terms, self.centred)
+
+    def _keeps_all_levels(self, atom: int) -> bool:
+        """Whether a factor has the levels of all the rows, held out or not."""
+        return False
+
+    def _learnt_beside(
+        self, both: Rows, is_held: Mask
+    ) -> tuple[dict[int, Learnt], dict[int, Learnt]]:
+        """The atoms on the held-out rows, and on the searched ones."""
+        held, seen = {}, {}
+        for i, atom in self.atoms.items():
+            whole = learn(atom, both)
+            seen[i] = whole._replace(values=whole.values[..., ~is_held])
+            held[i] = whole._replace(values=whole.values[..., is_held])
+            if whole.variable.is_factor and not self._keeps_all_levels(i):
+                held[i] = learn(atom, self.sample.rows)
+        return held, seen
+
+    @property
+    def absent_levels(self) -> list[str]:
+        """Those that the search saw, and the held-out rows lack."""
+        return [
+            f"{each.atom.label}[{level}]"
+            for each in self.design.variables.values()
+            if each.is_factor and self.searched is not None
+            for level in learn(each.atom, self.searched).variable.levels
+            if level not in each.levels
+        ]
+
+    @property
+    def n_directions(self) -> int:
+        """The parameters that the search itself has estimated."""
+        return 0
+
+    def linear(self, with_pairs: bool = False) -> "Training":
+        """With any curves that the search found made into plain terms; and, if
+        `with_pairs`, into the products that they imply."""
+        return self
+
+    def leading_slopes(self) -> pd.Series | None:
+        """The chief direction that the search found, on the columns of `linear`."""
+        return None
+
+    @property
+    def design(self) -> Design:
+        return self._learnt[0]
+
+    @property
+    def values(self) -> Values:
+        return self._learnt[1]
+
+    @property
+    def formula(self) -> str:
+        code = f"{self.sample.response_code} ~ {self.design.right_side}"
+        return safe_among(code, self.shadowed)

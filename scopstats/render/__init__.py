@@ -1,1 +1,0 @@
-"""Plain content to text, HTML, LaTeX and charts. Knows nothing of models."""

@@ -1,0 +1,113 @@
+"""The table, the notes and the plot of a linear model's coefficients."""
+
+from collections.abc import Collection, Mapping
+from itertools import compress
+
+import numpy as np
+
+from scopstats.data.design import Design
+from scopstats.errors import ScopError, counted, listed
+from scopstats.formula.terms import Term
+from scopstats.models.linear import LinearModel
+from scopstats.report import model_charts
+from scopstats.report.axes import Axes
+from scopstats.report.description import effect_label, selection_note
+from scopstats.report.render.blocks import Table
+from scopstats.report.render.numbers import number_text, p_text, statistic_text
+
+
+def coefficient_table(
+    model: LinearModel,
+    remarks: Mapping[Term, str],
+    only: Collection[Term] | None = None,
+) -> Table:
+    """`remarks` follow the labels of their terms. `only` limits the rows."""
+    statistic = "z" if np.isinf(model.estimates.df) else "t"
+    rows = [
+        [
+            column.label
+            + (f" ({remark})" if (remark := remarks.get(column.term or ())) else ""),
+            number_text(row.estimate),
+            number_text(row.std_error),
+            statistic_text(row.statistic),
+            p_text(row.p_value),
+            p_text(row.p_bennett),
+        ]
+        for column, row in zip(model.columns, model.table.itertuples(), strict=True)
+        if only is None or column.term in only
+    ]
+    error = f"{model.outcome.dependence.error_name} SE"
+    return Table(["", "Estimate", error, statistic, "p", "Bennett p"], rows)
+
+
+def coefficient_notes(model: LinearModel, *further: str) -> list[str]:
+    """What a reader of the coefficient table must know."""
+    estimates, outcome, training = model.estimates, model.outcome, model.training
+    notes = []
+    if training.centred and any(len(term) > 1 for term in training.terms):
+        notes.append(_centring_note(training.design))
+    if references := _reference_levels(training.design):
+        notes.append(f"Reference levels: {listed(references, 12)}.")
+    if absent := training.absent_levels:
+        notes.append(
+            f"No held-out row has {listed(absent)}: no estimate, and no prediction."
+        )
+    left_out = compress(training.design.columns, ~estimates.estimable[1:])
+    if aliased := [column.label for column in left_out if column.term]:
+        notes.append(
+            f"Left out, as the other columns determine them: {listed(aliased)}."
+        )
+    if count := int(estimates.separated.sum()):
+        notes.append(
+            f"Separation: the terms predict {counted(count, 'row')} perfectly, so "
+            "maximum likelihood has no finite solution. These are Firth's "
+            "penalised estimates."
+        )
+    if len(rows := training.frame.index[estimates.sandwich.pivotal_rows]):
+        notes.append(
+            "A coefficient that rests on a single row has no sandwich SE (n/a): "
+            f"{'rows' if len(rows) > 1 else 'row'} {listed(rows)}."
+        )
+    notes += [*outcome.dependence.notes(), *further]
+    if not (outcome.dependence.is_independent and outcome.is_two_valued):
+        notes.append("Bennett p-values are approximate, as the variance is estimated.")
+    return [*notes, selection_note(training)]
+
+
+def _reference_levels(design: Design) -> list[str]:
+    references = []
+    for atom, variable in design.variables.items():
+        levels = [f"{variable.atom.label}[{level}]" for level in variable.levels]
+        if levels[1:] == [c.label for c in design.columns if c.term == (atom,)]:
+            references += levels[:1]
+    return references
+
+
+def _centring_note(design: Design) -> str:
+    in_products = (atom for term in design.terms if len(term) > 1 for atom in term)
+    variables = (design.variables[atom] for atom in dict.fromkeys(in_products))
+    factors = [each.atom.label for each in variables if each.is_factor]
+    opening = "Products and powers are of centred variables"
+    if not factors:
+        return f"{opening}: a main effect is the slope at the means."
+    return (
+        f"{opening}, but not of centred factors. A term that also stands in a "
+        f"product shows its effect at the reference level of {listed(factors)}, "
+        "and at the mean of any number in that product."
+    )
+
+
+def plot_coefficients(model: LinearModel, ax: Axes | None) -> Axes:
+    """Per standard deviation, so that columns in any units can share an axis."""
+    training = model.training
+    if training.design.columns and not training.terms:
+        raise ScopError("This model has curves, not coefficients. Use plot('index').")
+    x = model.design(training.values, training.frame.index)
+    sizes = x.std().where(~x.isin((0, 1)).all(), 1)
+    table = model.table[["estimate", "ci_low", "ci_high"]].mul(sizes, axis=0)
+    table.index = [column.label for column in model.columns]
+    shown = np.array([bool(column.term) for column in model.columns])
+    if not shown.any():
+        return model_charts.coefficients(table, "Estimate, with its 95% interval", ax)
+    label = f"{effect_label(model)} of one SD, or of a level, with its 95% interval"
+    return model_charts.coefficients(table[shown], label, ax)

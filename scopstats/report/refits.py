@@ -1,0 +1,138 @@
+"""The report and the plots of each kind of model."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from scopstats.checks import check_choice, refuse_idle
+from scopstats.errors import ScopWarning, counted
+from scopstats.models.effects import Effects
+from scopstats.models.gam import AdditiveModel, SmoothModel
+from scopstats.models.index import CalibratedModel, Index, IndexModel
+from scopstats.models.linear import LinearModel
+from scopstats.models.model import Model
+from scopstats.report import diagnostics, model_charts
+from scopstats.report.axes import Axes, one_axes
+from scopstats.report.description import (
+    effect_label,
+    sample_facts,
+    selection_note,
+    share_explained,
+)
+from scopstats.report.effect_plots import effect_plots
+from scopstats.report.linear import (
+    coefficient_notes,
+    coefficient_table,
+    plot_coefficients,
+)
+from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
+from scopstats.report.render.numbers import number_text, p_text, statistic_text
+from scopstats.report.render.summary import Summary
+
+Plots: TypeAlias = dict[str | None, Callable[[Axes | None], Axes]]
+
+
+def refit_report(model: Model) -> Summary:
+    training, terms = model.training, " + ".join(model.terms) or "1"
+    title = f"{model.title}: {training.sample.response.atom.label} ~ {terms}"
+    quality = (
+        f"{share_explained(model)}, MSE {number_text(model.mse)}, "
+        f"AIC {model.aic:,.1f} on {round(model.df, 1):g} df"
+    )
+    return Summary(
+        [Title(title), Facts([*sample_facts(model), ("Fit", quality)]), *_body(model)]
+    )
+
+
+def _body(model: Model) -> list[Block]:
+    match model:
+        case LinearModel():
+            return [coefficient_table(model, {}), Notes(coefficient_notes(model))]
+        case CalibratedModel():
+            rows = [list(map(number_text, row)) for row in model.table.to_numpy()]
+            note = (
+                "Predictions join these points with straight lines, and are flat "
+                "outside."
+            )
+            return [*_weights(model.index), Table(["θ′x", "Fit"], rows), Notes([note])]
+        case IndexModel():
+            return [*_weights(model.index), *_smooths(model)]
+    assert isinstance(model, SmoothModel)
+    return _smooths(model)
+
+
+def _weights(index: Index) -> list[Block]:
+    rows = [
+        [label, number_text(w)]
+        for label, w in zip(index.labels, index.theta, strict=True)
+    ]
+    return (
+        [Table(["", "θ"], rows, footer="The index θ′x has variance 1.")] if rows else []
+    )
+
+
+def _smooths(model: SmoothModel) -> list[Block]:
+    rows = [
+        [name, str(size), f"{edf:.1f}", statistic_text(f), p_text(p)]
+        for name, size, edf, _, f, p in model.table.itertuples()
+    ]
+    if not rows:
+        return [Notes(["The model has an intercept only."])]
+    notes = [
+        "An edf of 1 is a straight line. Each p-value is a sandwich test of the whole "
+        "term, beside the terms that do not contain it."
+    ]
+    if model.smoother.ridge:
+        notes.append("Separation: a weak penalty keeps the estimates finite.")
+    notes.append(selection_note(model.training))
+    return [Table(["", "Basis", "edf", "F", "p"], rows), Notes(notes)]
+
+
+def plot_model(model: Model, kind: str | None, ax: Axes | None, data: Any) -> Axes:
+    own = _own_plots(model)
+    if kind is not None:
+        check_choice("kind", kind, [*filter(None, own), *diagnostics.KINDS])
+    if kind is None or kind in own:
+        refuse_idle("to this plot", data=data is not None)
+        return own[kind](ax)
+    scored = model.scored(data, unseen="nan")
+    if count := int(np.isnan(scored.mean).sum()):
+        message = f"{counted(count, 'row')} cannot be predicted, and go undrawn."
+        warnings.warn(message, ScopWarning, stacklevel=3)
+        scored = scored.without(np.isnan(scored.mean))
+    if kind != "residuals":
+        return (diagnostics.lift if kind == "lift" else diagnostics.calibration)(
+            scored, ax
+        )
+    family, name = model.outcome.family, model.training.sample.response.atom.label
+    return diagnostics.residuals(
+        scored, family, "probability" if family.models_events else name, ax
+    )
+
+
+def _own_plots(model: Model) -> Plots:
+    """By name; None is the default."""
+    match model:
+        case LinearModel():
+            return dict.fromkeys(
+                (None, "coefficients"), partial(plot_coefficients, model)
+            )
+        case IndexModel() | CalibratedModel():
+            return dict.fromkeys((None, "index"), partial(_plot_link, model))
+    assert isinstance(model, AdditiveModel)
+    effects = Effects(model.training, model.contrast)
+    return effect_plots(effects, model.training.frame.columns, effect_label(model))
+
+
+def _plot_link(model: IndexModel | CalibratedModel, ax: Axes | None) -> Axes:
+    sample, outcome, index = model.training.sample, model.outcome, model.index.fitted
+    y, name, family = outcome.y, sample.response.atom.label, outcome.family
+    if sample.classes:
+        name = f"Probability that {name} = {sample.options.event}"
+    elif sample.offsets:
+        y, name = outcome.net_of_offset(), f"{name}, net of the offset"
+    curve = index, family.mean(model.eta - outcome.offset)
+    return model_charts.link((index, y), curve, ("Index θ′x", name), one_axes(ax))

@@ -1,0 +1,1 @@
+"""Plain content to text, HTML and LaTeX. Knows nothing of models."""

@@ -1,0 +1,165 @@
+"""The report of a selection."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import singledispatch
+
+from scopstats.data.identifiers import is_like_identifier
+from scopstats.errors import counted, listed
+from scopstats.formula.atoms import Column
+from scopstats.formula.terms import Term
+from scopstats.models.linear import LinearModel
+from scopstats.models.training import Training
+from scopstats.report.description import sample_facts, share_explained
+from scopstats.report.linear import coefficient_notes, coefficient_table
+from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
+from scopstats.report.render.numbers import p_text
+from scopstats.report.render.summary import Summary
+from scopstats.search.record import Record
+
+
+def selection_report(record: Record, model: LinearModel) -> Summary:
+    facts = [*sample_facts(model), *_candidate_facts(record), *record.facts]
+    facts.append(("Model", f"{_sizes(record)}; {share_explained(model)}"))
+    remarks = {term: role for term, role in record.roles.items() if role != "selected"}
+    tables, notes = describe_terms(model.training, model, remarks)
+    warnings = [*_identifiers(record, model.training), *_curvature(record)]
+    return Summary(
+        [
+            Title(f"{record.title}: {' '.join(record.formula.split())}"),
+            Facts(facts),
+            _steps(record, model.outcome.is_least_squares),
+            *_accounts(record),
+            *tables,
+            Notes([*warnings, *record.notes, *notes]),
+        ]
+    )
+
+
+@singledispatch
+def describe_terms(
+    training: Training, model: LinearModel, remarks: Mapping[Term, str]
+) -> tuple[list[Block], list[str]]:
+    """The tables of the model, and their notes. A kind of training may have its own."""
+    return [coefficient_table(model, remarks)], coefficient_notes(model)
+
+
+def _candidate_facts(record: Record) -> list[tuple[str, str]]:
+    total = f"{sum(record.candidates.values()):,}"
+    kinds = [
+        f"{count:,} linear" if kind == "linear" else counted(count, kind)
+        for kind, count in record.candidates.items()
+        if count
+    ]
+    facts = [
+        ("Candidates", f"{total} ({', '.join(kinds)})" if len(kinds) > 1 else total)
+    ]
+    if record.filled:
+        names = listed(f"{name} ({count:,})" for name, count in record.filled.items())
+        facts.append(
+            (
+                "Filled",
+                f"{counted(sum(record.filled.values()), 'missing value')}: {names}",
+            )
+        )
+    if record.skipped:
+        by_reason = defaultdict(list)
+        for term, reason in record.skipped.items():
+            by_reason[reason].append(term)
+        groups = [
+            f"{listed(terms, 4)} ({reason})" for reason, terms in by_reason.items()
+        ]
+        more = "; more in .skipped" if len(groups) > 4 else ""
+        facts.append(
+            ("Skipped", f"{len(record.skipped):,}: {'; '.join(groups[:4])}{more}")
+        )
+    return facts
+
+
+def _sizes(record: Record) -> str:
+    roles = list(record.roles.values())
+    sizes = [f"{counted(roles.count('selected'), 'term')} selected"]
+    if "kept" in roles:
+        sizes.append(f"{roles.count('kept'):,} kept")
+    if "parent" in roles:
+        sizes.append(counted(roles.count("parent"), "parent"))
+    return ", ".join(sizes)
+
+
+def _steps(record: Record, is_least_squares: bool) -> Block:
+    ending = _ending(record)
+    if not record.steps:
+        return Notes([ending])
+    rows = [
+        [
+            str(number),
+            f"{'+' if step['action'] == 'add' else '-'} {step['term']}"
+            + (f" ({step['move']})" if step.get("move") else ""),
+            str(step["df"]),
+            p_text(step["p_value"]),
+            p_text(step["threshold"]),
+            f"{abs(step['rsquared']):.3f}",
+        ]
+        for number, step in enumerate(record.steps, 1)
+    ]
+    header = [
+        "Step",
+        "  Term",
+        "df",
+        "p",
+        "Threshold",
+        "R²" if is_least_squares else "Explained",
+    ]
+    deciders = [step.get("decided_by") for step in record.steps]
+    for method in ("permutation", "simulation") if "bound" in deciders else ():
+        if numbers := [i for i, by in enumerate(deciders, 1) if by == method]:
+            steps = "step" if len(numbers) == 1 else "steps"
+            ending += f" {method.title()}s decided {steps} {listed(numbers)}."
+    return Table(header, rows, name_column=1, footer=ending)
+
+
+def _identifiers(record: Record, training: Training) -> list[str]:
+    chosen = {a for term, role in record.roles.items() if role != "kept" for a in term}
+    atoms = (training.atoms[atom] for atom in sorted(chosen))
+    return [
+        f"{atom.label} looks like a row number or an identifier. Unless it measures "
+        "something, such as time, it only shows how the rows were ordered or labelled: "
+        f"leave it out, as in '. - {atom.label}'."
+        for atom in atoms
+        if isinstance(atom, Column) and is_like_identifier(training.frame[atom.name])
+    ]
+
+
+def _curvature(record: Record) -> list[str]:
+    along = record.curvature and record.curvature()
+    advice = "To follow it, list the variables in scop(..., nonlinear=True)."
+    return [f"The residuals show clear curvature in {along}. {advice}"] if along else []
+
+
+def _accounts(record: Record) -> list[Block]:
+    rows = [
+        [name, f"{tests:,}", f"{discoveries:,}", f"{wealth:.4f}"]
+        for name, tests, discoveries, wealth in record.accounts
+    ]
+    return (
+        [Table(["Expert", "Tests", "Discoveries", "Final wealth"], rows)]
+        if rows
+        else []
+    )
+
+
+def _ending(record: Record) -> str:
+    is_empty = "selected" not in record.roles.values()
+    opening = "Nothing was selected" if is_empty else "Stopped"
+    if miss := record.nearest_miss:
+        subject = "the nearest miss" if is_empty else "the best remaining term"
+        if "move" in record.step_columns and not is_empty:
+            subject, miss = (
+                "the best remaining move",
+                miss._replace(term=f"in {miss.term}"),
+            )
+        return (
+            f"{opening}: {subject}, {miss.term}, has p = {p_text(miss.p_value)} "
+            f"against {p_text(miss.threshold)}."
+        )
+    return f"{opening}: {record.stop_reason}."

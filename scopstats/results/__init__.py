@@ -1,1 +1,0 @@
-"""What a search returns. Knows nothing of how to search."""

@@ -1,0 +1,74 @@
+"""What every kind of search does, and can be asked once it has run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.outcome import Outcome
+from scopstats.formula.terms import Term, count_by_kind
+from scopstats.inference.tails import p_value
+from scopstats.models.training import Training
+from scopstats.search.aliases import aliases
+from scopstats.search.path import TermTest
+from scopstats.search.problem import Problem
+from scopstats.search.record import Miss, Record
+
+
+class Search(ABC):
+    title: str
+    step_columns: Sequence[str] = ()  # beyond those that every search has
+    ranks_by_gain = True  # whether it compares terms as a linear model does
+    checks_curvature = False
+    takes_products = True
+
+    def __init__(self, problem: Problem, outcome: Outcome | None = None) -> None:
+        self.problem, self.path = problem, problem.path(outcome)
+        self.roles = self.path.roles
+        self.nearest_miss: tuple[str, TermTest] | None = None  # with its label
+        self.facts: list[tuple[str, str]] = []  # for the head of the report
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def run(self) -> None: ...
+
+    @abstractmethod
+    def test_any(self, term: Term) -> TermTest | None:
+        """Its own test of a term, in the model or out; None for no candidate."""
+
+    def additions(self, term: Term) -> list[AddedVariables]:
+        """What the term adds to each fit against which it has to pass."""
+        columns = self.path.space.columns(term)
+        return [fit.added(columns) for fit in self.path.fits_without(term)]
+
+    def record(self) -> Record:
+        path, base, miss = self.path, self.problem.base, None
+        if self.nearest_miss and not path.stop_reason:
+            label, result = self.nearest_miss
+            miss = Miss(label, float(p_value(result.log_p)), result.threshold)
+        return Record(
+            title=self.title,
+            formula=self.problem.formula,
+            facts=self.facts,
+            notes=self.notes,
+            roles=self.roles,
+            steps=path.steps,
+            step_columns=self.step_columns,
+            candidates=count_by_kind(path.space.terms),
+            skipped=self.problem.skipped | aliases(path),
+            filled={base.atoms[atom].label: n for atom, n in base.filled.items()},
+            stop_reason=path.stop_reason or "no candidate is left to test",
+            nearest_miss=miss,
+        )
+
+    def training(self) -> Training:
+        """The chosen terms, with the rows on which to estimate them."""
+        problem, terms = self.problem, sorted(self.roles, key=len)
+        atoms = {atom: problem.base.atoms[atom] for term in terms for atom in term}
+        searched = problem.sample._replace(rows=problem.base.rows)  # adopted ones too
+        training = Training.of(atoms, terms, self.path.hierarchy == "parents", searched)
+        if problem.held_out is None:
+            return training
+        return training.holding_out(problem.held_out, problem.all_rows)
+
+    def _missed(self, result: TermTest) -> None:
+        self.nearest_miss = self.path.space.label(result.term), result

@@ -1,0 +1,145 @@
+"""Who enters and who leaves, by a test with a known null distribution."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice
+
+import numpy as np
+
+from scopstats.arrays import BATCH_SIZE, Ints
+from scopstats.candidates.space import Space
+from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.fit import Fit
+from scopstats.formula.terms import Term
+from scopstats.inference.catalogue import NamedTest
+from scopstats.inference.classical import f_statistic
+from scopstats.inference.robust import first_try_within, robust
+from scopstats.search.path import Path, TermTest
+from scopstats.search.ranking import strongest_first, weakest_first
+
+
+class Tester:
+    """The add-and-delete loop asks a tester three questions; subclasses may differ."""
+
+    def __init__(self, path: Path, test: NamedTest) -> None:
+        self.path, self.test = path, test
+
+    def best_candidate(self, level: float) -> TermTest | None:
+        """Of those that pass, the classically strongest; else the nearest miss."""
+        return first_to_pass(self._results(level, level))
+
+    def worst_term(self, level: float, thorough: bool) -> TermTest | None:
+        """A selected term that fails. Unless `thorough`, only the weakest is tried."""
+        tried = self._suspects(level, thorough)
+        # The newest term has just passed this very test, at a stricter level.
+        results = (self.retest(t, level) for t in tried if t != self.path.newest)
+        return next((result for result in results if not result.passes), None)
+
+    def _suspects(self, level: float, thorough: bool) -> Iterator[Term]:
+        """In a backward search the weakest mostly fails, and the rest need no look."""
+        terms = weakest_first(self.path, self.path.removable())
+        yield from terms[:1]
+        if thorough:
+            yield from self._in_doubt(terms[1:], level)
+
+    def _in_doubt(self, terms: list[Term], level: float) -> list[Term]:
+        """Those that one test of them all together does not clear."""
+        fit, outcome = self.path.fit, self.path.fit.outcome
+        own = {term: fit.span.own_directions[term] for term in terms}
+        singles = [term for term in terms if len(own[term]) == 1]
+        is_plain = (
+            outcome.is_least_squares
+            and outcome.dependence.is_independent
+            and not outcome.is_weighted
+        )
+        if not (singles and is_plain and self.test.single is robust):
+            return terms
+        log_p = first_try_within(fit, np.vstack([own[term] for term in singles]))
+        cleared = set(compress(singles, log_p < math.log(level)))
+        return [term for term in terms if term not in cleared]
+
+    def retest(self, term: Term, level: float) -> TermTest:
+        """Test a term of the model against the rest."""
+        return self.decide_on(self.path.fit.minus(term), term, level)
+
+    def test_any(self, term: Term, level: float) -> TermTest:
+        """Test any term, in the model or out."""
+        results = (
+            self.decide_on(fit, term, level) for fit in self.path.fits_without(term)
+        )
+        return max(results, key=lambda each: each.log_p)
+
+    def decide_on(self, fit: Fit, term: Term, level: float) -> TermTest:
+        """The last word on one term against `fit`."""
+        return self.test_term(fit, term, level)
+
+    def _results(self, level: float, reach: float) -> Iterator[TermTest]:
+        """Exact tests, as needed, of the candidates whose p-value may be in `reach`."""
+        path, space = self.path, self.path.space
+        screen_level = reach if self.test.screened else 1
+        order = strongest_first(path, screen_level, self.unscreened(space))
+        size, largest = 1, max(1, BATCH_SIZE // 4 // space.n_rows)
+        while batch := list(islice(order, size)):
+            singles = [index for index in batch if space.widths[index] == 1]
+            ready = dict(
+                zip(singles, self._single_results(singles, level), strict=True)
+            )
+            for index in batch:
+                term = space.term(index)
+                result = ready.get(index) or self.test_term(path.fit, term, level)
+                promising = result.log_p <= math.log(reach)
+                yield self.given_parents(result) if promising else result
+            size = min(4 * size, largest)
+            path.tick()
+
+    def given_parents(self, result: TermTest) -> TermTest:
+        """A product may only be standing in for a parent: it must pass beside them."""
+        if not self.path.missing_parents(result.term):
+            return result
+        fit = self.path.with_parents(result.term)
+        again = self.test_term(fit, result.term, result.threshold)
+        return max(result, again, key=lambda each: each.log_p)
+
+    def unscreened(self, space: Space) -> Ints:
+        """The factors, which can pass through one level whatever their F test."""
+        if not space.base.codes or not self.test.tests_levels(self.path.fit.outcome):
+            return np.zeros(0, dtype=int)
+        blocks = np.flatnonzero((space.degrees == 1) & (space.widths > 1))
+        return blocks[np.isin(space.terms[blocks, 0], list(space.base.codes))]
+
+    def _single_results(self, indices: list[int], level: float) -> list[TermTest]:
+        if not indices:
+            return []
+        space = self.path.space
+        added = self.path.fit.each_added(space.stack(np.array(indices))[:, 0])
+        terms = [space.term(index) for index in indices]
+        return results_of(added, terms, self.test(added).tolist(), level)
+
+    def test_term(self, fit: Fit, term: Term, level: float) -> TermTest:
+        added = fit.added(self.path.space.columns(term))
+        return results_of(added, [term], [self.log_p(added, term)], level)[0]
+
+    def log_p(self, added: AddedVariables, term: Term) -> float:
+        codes = self.path.space.base.codes
+        return self.test.of_one(added, codes.get(term[0]) if len(term) == 1 else None)
+
+
+def results_of(
+    added: AddedVariables, terms: list[Term], log_p: list[float], level: float
+) -> list[TermTest]:
+    statistic = added.gain / added.rank
+    if added.fit.outcome.family.estimates_dispersion:
+        statistic = f_statistic(added.gain, added.rank, added.fit.rss, added.df_resid)
+    ranks = np.where(added.is_aliased, 0, added.rank)
+    rows = zip(terms, ranks.tolist(), log_p, statistic.tolist(), strict=True)
+    return [TermTest(term, df, p, level, {"statistic": f}) for term, df, p, f in rows]
+
+
+def first_to_pass(results: Iterable[TermTest]) -> TermTest | None:
+    nearest = None
+    for result in results:
+        if result.passes:
+            return result
+        if result.df and (nearest is None or result.log_p < nearest.log_p):
+            nearest = result
+    return nearest
