@@ -71,6 +71,26 @@ def test_table_matches_sandwich(case):
         assert_allclose(table.std_error[names], case["std_error"], rtol=1e-8)
 
 
+@cases("gamma", "weighted", "clustered")
+def test_gamma_matches_glm_and_sandwich(case):
+    model = stepwise(
+        case["formula"],
+        DATA["mixed"],
+        keep="a * b + c + g",
+        hierarchy="strict",
+        family="gamma",
+        weights="w" if case["weighted"] else None,
+        cluster="id" if case["clustered"] else None,
+    ).refit("glm")
+    ours = {"(Intercept)": "Intercept", "gq": "g[T.q]", "gr": "g[T.r]"}
+    table = model.table.loc[[ours.get(name, name) for name in case["names"]]]
+    assert_allclose(table.estimate, case["estimate"], rtol=1e-6)
+    assert_allclose(table.std_error, case["std_error"], rtol=1e-6)
+    assert model.aic + 2 == pytest.approx(case["aic"])  # R counts the dispersion
+    assert model.rsquared == pytest.approx(case["rsquared"])
+    assert_allclose(model.result.params, model.params)
+
+
 @cases("gam", "family", "basis")
 def test_gam_matches_mgcv(case):
     """Closely on the same basis; and well within the noise on mgcv's default one."""

@@ -30,6 +30,7 @@ FAMILIES = {
     ),
     "linear 0/1": ("gaussian", lambda eta, rng: rng.logistic(eta) > 0),
     "poisson": ("poisson", lambda eta, rng: rng.poisson(np.exp(eta / 2))),
+    "gamma": ("gamma", lambda eta, rng: rng.gamma(9, np.exp(eta / 3))),
 }
 VALUES = [
     *("selected", "terms", "variables", "formula", "n_candidates", "nobs", "rsquared"),
@@ -58,7 +59,7 @@ def test_nothing_public_is_left_out():
 def refusals(function, family, fit):
     """The plots that cannot apply, and a word of the reason."""
     reasons = {} if function == "auction" else {"wealth": "Only an auction"}
-    if family in ("gaussian", "poisson"):
+    if family in ("gaussian", "poisson", "gamma"):
         reasons |= dict.fromkeys(["lift", "calibration"], "binary response")
     if function in ("nonlinear", "cop", "siri"):
         reasons["halfnormal"] = "linear score"

@@ -7,7 +7,9 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from scopstats import ScopError, load_dataset, scop, simulate, stepwise
+from scopstats import ScopError, ScopWarning, load_dataset, scop, simulate, stepwise
+from scopstats.families import FAMILIES
+from scopstats.fitting import newton
 
 
 def test_event(df):
@@ -149,3 +151,26 @@ def test_bad_outcomes(df, options, values, message):
     df["k"] = np.where(np.arange(200) < 2, values, 1)
     with pytest.raises(ScopError, match=message):
         stepwise("y ~ a", df, **options)
+
+
+def test_a_zero_is_no_gamma_response(df):
+    with pytest.raises(ScopError, match="0 or negative in 1 row"):
+        stepwise("y ~ a", df.assign(y=np.arange(200)), family="gamma")
+
+
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_a_familys_derivatives_are_those_of_its_deviance(family):
+    y, eta, one, step = np.ones(1), np.array([0.3]), np.ones(1), 1e-4
+    below, at, above = (family.deviance(y, eta + k * step, one) for k in (-1, 0, 1))
+    assert family.score(y, eta) == pytest.approx((below - above) / (4 * step))
+    second = (below - 2 * at + above) / (2 * step**2)
+    assert family.curvature(y, eta) == pytest.approx(second, rel=1e-5)
+    assert family.curvature(family.mean(eta), eta) == pytest.approx(
+        family.information(eta)
+    )
+
+
+def test_a_fit_that_does_not_converge_says_so(df, monkeypatch):
+    monkeypatch.setattr(newton, "_MOST_STEPS", 1)
+    with pytest.warns(ScopWarning, match="did not converge"):
+        stepwise("I(y > 0) ~ a", df)

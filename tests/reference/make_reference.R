@@ -96,6 +96,28 @@ for (weighted in c(FALSE, TRUE)) {
   }
 }
 
+gamma_case <- function(weighted, clustered) {
+  formula <- "exp(y / 2) ~ a * b + c + g + offset(log(t))"
+  d$prior <- if (weighted) d$w / mean(d$w) else 1
+  model <- glm(
+    as.formula(formula), Gamma("log"), d, weights = prior,
+    control = list(epsilon = 1e-15, maxit = 100)
+  )
+  model <- update(model, start = coef(model))
+  covariance <- if (clustered) vcovCL(model, cluster = d$id) else vcovHC(model, "HC3")
+  list(
+    formula = formula, family = "gamma", weighted = weighted, clustered = clustered,
+    names = names(coef(model)), estimate = unname(coef(model)),
+    std_error = unname(sqrt(diag(covariance))), aic = AIC(model),
+    rsquared = 1 - model$deviance / model$null.deviance
+  )
+}
+
+gammas <- list(
+  gamma_case(FALSE, FALSE), gamma_case(FALSE, TRUE),
+  gamma_case(TRUE, FALSE), gamma_case(TRUE, TRUE)
+)
+
 # The same P-splines as ours: 20 on even knots over the range, less far outliers.
 ps_knots <- function(x) {
   inner <- quantile(x, c(0.05, 0.95), names = FALSE)
@@ -146,6 +168,7 @@ jsonlite::write_json(
     step = steps,
     leaps = list(leaps_case(paste("mpg ~", cars)), leaps_case("mpg ~ (wt + hp + qsec + disp + drat)^2")),
     sandwich = sandwiches,
+    gamma = gammas,
     gam = gams,
     habits = habits
   ),
