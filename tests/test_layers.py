@@ -6,8 +6,8 @@ from pathlib import Path
 import scopstats
 
 LAYERS = [
-    *("version", "errors", "checks", "arrays", "tolerances", "plugins", "formula"),
-    *("data", "candidates", "families", "dependence", "options", "fitting"),
+    *("version", "errors", "checks", "arrays", "tolerances", "plugins", "undocumented"),
+    *("formula", "data", "candidates", "families", "dependence", "options", "fitting"),
     *("inference", "multitest", "models", "search", "report", "nonlinear", "saving"),
     *("api", "datasets", "simulate", "sklearn"),
 ]

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import patsy
-from patsy.infix_parser import Operator, ParseNode
-from patsy.parse_formula import parse_formula
 
 from scopstats.arrays import Ints
 from scopstats.errors import ScopError
@@ -18,6 +16,7 @@ from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import Atom, Column, Expression
 from scopstats.formula.expressions import BACKTICKED, STRING, Scope, compile_atom
 from scopstats.formula.terms import Term
+from scopstats.undocumented import Operator, ParseNode, parse_formula
 
 _CARET = Operator("^", 2, 500)  # binds as tightly as patsy's `**`
 _NUMBERED = re.compile(r"(.*?)(\d+)")

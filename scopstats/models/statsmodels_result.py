@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from scopstats.models.estimates import Estimates
+from scopstats.undocumented import set_covariance
 
 
 def statsmodels_result(
@@ -40,8 +41,5 @@ def statsmodels_result(
             options["method"] = "qr"
         model.df_model, model.df_resid = x.shape[1] - 1, x.shape[0] - x.shape[1]
         result = model.fit(use_t=bool(np.isfinite(estimates.df)), **options)
-    # The wrapper hands a new attribute on to nothing, so set it on the results.
-    results = result.summary.__self__
-    results.cov_params_default = estimates.covariance(is_hc0)
-    results.df_resid_inference = estimates.df
+    set_covariance(result, estimates.covariance(is_hc0), estimates.df)
     return result

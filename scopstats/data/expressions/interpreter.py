@@ -25,6 +25,7 @@ from scopstats.data.expressions.vocabulary import (
     SEE_GAPS,
     owner_and_member,
 )
+from scopstats.undocumented import stateful_class
 
 _ARITHMETIC = {
     ast.Add: operator.add,
@@ -279,7 +280,7 @@ class Interpreter:
     ) -> Value:
         """The caller's function may want dates or days, and codes or numbers. It
         gets the first of these readings on which it gives a result that varies."""
-        if kind := getattr(function, "__patsy_stateful_transform__", None):
+        if kind := stateful_class(function):
             transform = kind()
             complete = on_rows(in_days(_values(inputs)), self._complete(inputs))
             transform.memorize_chunk(*complete, **_values(options))
