@@ -101,6 +101,9 @@ class Options:
 
     def __post_init__(self) -> None:
         check_level("alpha", self.alpha)
+        if len(self.dependence) > 1:
+            names = " and ".join(f"{name}=" for name in self.dependence)
+            raise ScopError(f"{names} do not go together. Give one of them.")
         check_choice("hierarchy", self.hierarchy, ("parents", "strict", "none"))
         check_choice("missing", self.missing, ("indicator", "drop", "raise"))
         check_choice("family", self.family, ("auto", *FAMILIES))

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from scopstats import Expert, ScopError, auction, load_dataset, simulate
 from scopstats.formula import parser
+from scopstats.inference.catalogue import TESTS
 from scopstats.options import Options
 from scopstats.search.auction.powers import PowerStream
 from scopstats.search.problem import Problem
@@ -229,7 +230,7 @@ def test_common_options(df):
     assert {"Records", "Job"} <= set(fit.selected)
 
 
-@pytest.mark.parametrize("test", ["classical", "white", "rank", "bennett"])
+@pytest.mark.parametrize("test", [t for t in TESTS if t != "saddlepoint"])
 def test_every_test(df, test):
     assert auction("y ~ .**2", df, test=test).selected == ["a"]
 

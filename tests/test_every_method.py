@@ -9,7 +9,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from scopstats import ScopError, Selection, auction, compare, cop, scop, siri, stepwise
+from scopstats import (
+    ScopError,
+    Selection,
+    auction,
+    compare,
+    cop,
+    families,
+    scop,
+    siri,
+    stepwise,
+)
 
 FUNCTIONS = {
     "scop": partial(scop, "y ~ .**2"),
@@ -56,10 +66,10 @@ def test_nothing_public_is_left_out():
     assert {name for name in dir(Selection) if name[0] != "_"} == {*VALUES, *METHODS}
 
 
-def refusals(function, family, fit):
+def refusals(function, is_binary, fit):
     """The plots that cannot apply, and a word of the reason."""
     reasons = {} if function == "auction" else {"wealth": "Only an auction"}
-    if family in ("gaussian", "poisson", "gamma"):
+    if not is_binary:
         reasons |= dict.fromkeys(["lift", "calibration"], "binary response")
     if function in ("nonlinear", "cop", "siri"):
         reasons["halfnormal"] = "linear score"
@@ -94,7 +104,7 @@ def test_every_method(df, function, family, strength):
     assert stability.terms.between(0, 1).all() and str(stability)
     assert stability.plot("variables").get_xlabel()
 
-    reasons, (_, ax) = refusals(function, family, fit), plt.subplots()
+    reasons, (_, ax) = refusals(function, df.y.nunique() == 2, fit), plt.subplots()
     for kind in PLOTS:
         if kind in reasons:
             with pytest.raises(ScopError, match=reasons[kind]):
@@ -106,7 +116,9 @@ def test_every_method(df, function, family, strength):
 
     refits = {kind: fit.refit(kind) for kind in ("ols", "glm", "gam", "index")}
     for kind, refit in refits.items():
-        assert isinstance(refit.table, pd.DataFrame) and refit.result is not None
+        assert isinstance(refit.table, pd.DataFrame)
+        if kind in ("ols", "glm") or families.FAMILIES[name].pygam_model:
+            assert refit.result is not None
         assert str(refit) and np.size(refit.plot())
         if "calibration" in str(refit):
             with pytest.raises(ScopError, match="no intervals"):

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from scopstats import ScopError, load_dataset, scop, simulate, stepwise
+from scopstats.inference.catalogue import TESTS
 
 MARKET = "y ~ (x1+...+x12)**2"
 
@@ -54,9 +55,7 @@ def test_thresholds(rule, levels):
 
 
 @pytest.mark.parametrize("direction", ["both", "forward", "backward"])
-@pytest.mark.parametrize(
-    "test", ["auto", "robust", "classical", "white", "rank", "bennett"]
-)
+@pytest.mark.parametrize("test", ["auto", *(t for t in TESTS if t != "saddlepoint")])
 def test_every_test_and_direction_finds_the_truth(rng, df, test, direction):
     df["y"] += 1.5 * df.b * df.c + 2 * (df.g == "q")
     fit = stepwise("y ~ .**2", df, test=test, direction=direction, alpha=0.002)

@@ -19,10 +19,10 @@ from scopstats.families import FAMILIES
 from scopstats.formula.namespace import Namespace, callers_namespace
 from scopstats.nonlinear.curvature import curvature_check
 from scopstats.options import CommonOptions, Options
-from scopstats.search.base import Search
 from scopstats.search.problem import Problem
 from scopstats.search.progress import Progress
 from scopstats.search.record import Deferred
+from scopstats.search.search import Search
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 

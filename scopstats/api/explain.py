@@ -12,7 +12,7 @@ from scopstats.formula.terms import Term
 from scopstats.inference.tails import p_value
 from scopstats.search import evidence
 from scopstats.search.aliases import alias_reasons
-from scopstats.search.base import Search
+from scopstats.search.search import Search
 
 
 def explain(text: str, search: Search) -> Explanation:

@@ -18,10 +18,10 @@ from scopstats.errors import ScopError
 from scopstats.formula.atoms import columns_of
 from scopstats.formula.namespace import callers_namespace
 from scopstats.options import Options
-from scopstats.search.base import Search
 from scopstats.search.evidence import every_z
 from scopstats.search.problem import Problem
 from scopstats.search.progress import Progress
+from scopstats.search.search import Search
 
 
 class Rerun:

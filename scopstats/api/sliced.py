@@ -9,8 +9,8 @@ from scopstats.api.selection import Selection
 from scopstats.checks import check_choice, check_count, refuse_idle
 from scopstats.multitest.rules import THRESHOLD_RULES
 from scopstats.options import DEFAULT_ALPHA, CommonOptions, Options
-from scopstats.search.base import Search
 from scopstats.search.problem import Problem
+from scopstats.search.search import Search
 from scopstats.search.sliced import SlicedSearch
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.data.columns import distinct_values
 from scopstats.data.damage import refuse_lookalikes
-from scopstats.dependence.base import Dependence
+from scopstats.dependence.dependence import Dependence
 from scopstats.errors import ScopError, refuse_gaps
 from scopstats.tolerances import LEAST_ROOM, TINY
 
@@ -19,7 +19,6 @@ _FEW = 30
 class Clustered(Dependence):
     option = "cluster"
     option_doc = "The column of labels within which rows may be dependent."
-    is_independent = False
     unit_name, error_name = "clusters", "Clustered"
 
     def __init__(self, labels: Ints, name: object = "") -> None:

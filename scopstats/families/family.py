@@ -57,7 +57,7 @@ class Family(ABC):
         self, y: Floats, weights: Floats, extra: Floats
     ) -> tuple[Floats, Floats]:
         """The response and the weights with `extra` rows of made-up data added to each
-        row, which keep the estimates finite."""
+        row, which keep the estimates finite where the classes are separated."""
         return y, weights
 
     def weights_for_search(self, y: Floats, weights: Floats) -> Floats:

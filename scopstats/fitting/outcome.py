@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from scopstats.arrays import Floats, Mask
-from scopstats.dependence.base import Dependence
+from scopstats.dependence.dependence import Dependence
+from scopstats.dependence.independent import Independent
 from scopstats.families import LEAST_SQUARES
 from scopstats.families.family import Family
 from scopstats.tolerances import TIE
@@ -18,7 +19,7 @@ class Outcome:
     family: Family
     weights: Floats  # with mean 1
     offset: Floats
-    dependence: Dependence = field(default_factory=Dependence)
+    dependence: Dependence = field(default_factory=Independent)
     bounds: tuple[float, float] | None = None
 
     @property

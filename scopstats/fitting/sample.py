@@ -15,7 +15,8 @@ from scopstats.data.frames import Frame, fetch, require_columns, scan
 from scopstats.data.rows import Rows
 from scopstats.data.variables import Variable, learn, underlined
 from scopstats.dependence import DEPENDENCES
-from scopstats.dependence.base import Dependence
+from scopstats.dependence.dependence import Dependence
+from scopstats.dependence.independent import Independent
 from scopstats.errors import ScopError, counted, listed, refuse_gaps
 from scopstats.families import FAMILIES
 from scopstats.fitting.outcome import Outcome
@@ -113,7 +114,8 @@ def read_sample(
         refuse_gaps(f"The offset {variable.atom.label}", variable.n_missing)
         if len(variable.mean) != 1:
             raise ScopError(f"The offset {variable.atom.label} must be numeric.")
-    weights, dependence = known_weights(options.weights, frame), Dependence()
+    weights = known_weights(options.weights, frame)
+    dependence: Dependence = Independent()
     for option, name in options.dependence.items():
         dependence = DEPENDENCES[option].read(frame[name])
     offset = sum((shift.values[0] for shift in shifts), np.zeros(len(y)))

@@ -104,7 +104,7 @@ TESTS = {
 
 
 def _has_saddlepoint(outcome: Outcome) -> bool:
-    return outcome.family.models_events and not outcome.is_weighted
+    return outcome.family.link_name == FOR_EVENTS.link_name and not outcome.is_weighted
 
 
 def tests_that_apply(added: AddedVariables) -> list[NamedTest]:

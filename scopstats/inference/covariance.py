@@ -3,7 +3,7 @@
 import numpy as np
 
 from scopstats.arrays import Floats
-from scopstats.dependence.base import inflation
+from scopstats.dependence.independent import inflation
 from scopstats.fitting.outcome import Outcome
 
 

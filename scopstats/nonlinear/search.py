@@ -19,9 +19,9 @@ from scopstats.models.training import Training
 from scopstats.nonlinear.moves import MAX_RIDGES, Move, Proposer
 from scopstats.nonlinear.pursuit import KNOTS, Direction, Pursuit
 from scopstats.nonlinear.training import FoundRidge, RidgeTraining
-from scopstats.search.base import Search
 from scopstats.search.path import MIN_DF_RESID, TermTest
 from scopstats.search.problem import Problem
+from scopstats.search.search import Search
 from scopstats.search.testers import Tester, results_of
 from scopstats.tolerances import TIE
 

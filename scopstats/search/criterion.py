@@ -13,10 +13,10 @@ from scopstats.formula.terms import Term
 from scopstats.inference.classical import f_statistic, f_test
 from scopstats.inference.tails import log_chi2_tail
 from scopstats.multitest.rules import chance_note
-from scopstats.search.base import Search
 from scopstats.search.path import DIRECTIONS, MIN_DF_RESID, TermTest
 from scopstats.search.problem import Problem
 from scopstats.search.ranking import testable, weakest_first, with_ties_broken
+from scopstats.search.search import Search
 from scopstats.tolerances import TINY
 
 CRITERIA = ("aic", "bic")

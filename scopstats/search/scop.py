@@ -186,8 +186,8 @@ class ScopSearch(ThresholdSearch):
             return f", on {permuter.count:,} {kind} of the {permuter.what}"
         if self.tester.permutes:
             return f", sharpened by {permuter.count:,} {kind}"
-        if not (dependence := fit.outcome.dependence).is_independent:
-            return f"; {dependence.error_name.lower()} rows are not permuted"
+        if not fit.outcome.dependence.is_independent:
+            return "; dependent rows are not permuted"
         if self.problem.base.is_remote:
             return "; Dask frames are not permuted"
         return "; the search is too large to sharpen by permutation"

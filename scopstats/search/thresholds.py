@@ -4,9 +4,9 @@ from scopstats.fitting.outcome import Outcome
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import choose_test
 from scopstats.multitest.rules import Rule, chance_note
-from scopstats.search.base import Search
 from scopstats.search.path import DIRECTIONS, TermTest
 from scopstats.search.problem import Problem
+from scopstats.search.search import Search
 from scopstats.search.testers import Tester
 
 

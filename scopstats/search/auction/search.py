@@ -17,11 +17,11 @@ from scopstats.search.auction.bidders import Bidder
 from scopstats.search.auction.experts import Expert
 from scopstats.search.auction.opening import opening_bidders
 from scopstats.search.auction.powers import PowerStream
-from scopstats.search.base import Search
 from scopstats.search.path import MIN_DF_RESID, TermTest
 from scopstats.search.problem import Problem
 from scopstats.search.ranking import shortlist
 from scopstats.search.record import Account, Record
+from scopstats.search.search import Search
 from scopstats.search.testers import Tester
 from scopstats.tolerances import TINY
 

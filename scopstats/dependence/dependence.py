@@ -1,20 +1,20 @@
-"""Independent rows; and what any other kind of dependence may do differently."""
+"""What the rest of the package may ask of a kind of dependence."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats, Ints, Mask
-from scopstats.tolerances import LEAST_ROOM
 
 
-class Dependence:
-    """The rows fall into *units* that are independent. Here each row is one."""
+class Dependence(ABC):
+    """The rows fall into *units* that are independent; by default, a row each."""
 
     option = ""  # the keyword that declares it
     option_doc = ""
-    is_independent = True  # so that rows may be permuted, and tested one by one
+    is_independent = False  # if so, rows may be permuted, and tested one by one
     unit_name = "rows"
     error_name = "Sandwich"
 
@@ -23,8 +23,8 @@ class Dependence:
         """From the column that the option names, on the rows in use."""
         raise NotImplementedError
 
-    def subset(self, rows: Mask | slice) -> "Dependence":
-        return self
+    @abstractmethod
+    def subset(self, rows: Mask | slice) -> "Dependence": ...
 
     def shortfall(self) -> str:
         """What these rows lack for a model, if anything."""
@@ -51,11 +51,10 @@ class Dependence:
         taken[order] = np.diff(marks) > 0
         return taken[units]
 
+    @abstractmethod
     def covariance(self, influence: Floats, leverage: Floats, df_loss: float) -> Floats:
-        """The sandwich, here HC3. `influence` is the bread times the scores, K × n;
-        `df_loss` is (n − 1)/(n − K) for least squares, and otherwise 1."""
-        left_out = influence * inflation(leverage)
-        return left_out @ left_out.T
+        """The sandwich. `influence` is the bread times the scores, K × n; `df_loss` is
+        (n − 1)/(n − K) for least squares, and otherwise 1."""
 
     def df(self, if_independent: float) -> float:
         """For the t distribution of an estimate."""
@@ -69,9 +68,9 @@ class Dependence:
         the residuals without and with each candidate."""
         raise NotImplementedError
 
+    @abstractmethod
     def facts(self) -> list[tuple[str, str]]:
         """For the head of a report."""
-        return []
 
     def notes(self) -> list[str]:
         return []
@@ -79,10 +78,3 @@ class Dependence:
     def for_statsmodels(self) -> dict[str, Any]:
         """The options of its `fit` that say the same; none for its own default."""
         return {}
-
-
-def inflation(leverage: Floats) -> Floats:
-    """From a residual to its leave-one-out form. A row that is fitted exactly says
-    nothing of its variance, and gets 0."""
-    room = 1 - leverage
-    return np.divide(1, room, np.zeros_like(room), where=room > LEAST_ROOM)
