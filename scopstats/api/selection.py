@@ -108,7 +108,7 @@ class Selection(Result):
 
     @property
     def terms(self) -> list[str]:
-        """All terms of the model: kept, selected and parents."""
+        """All terms of the model, whether kept, selected or parents."""
         return [
             term_label(t, self._training.atoms)
             for t in sorted(self._record.roles, key=len)

@@ -19,9 +19,11 @@ class Stability(Summarised):
 
     Attributes
     ----------
-    terms, variables : Series
-        The share of subsamples whose model has each, largest first. A term counts as
-        a parent too, and a variable when any term uses it.
+    terms : Series
+        For each term, the share of the subsamples whose model has it, largest first.
+        It counts as a parent too.
+    variables : Series
+        The same for each column of the data that any term uses.
     runs : int
     """
 
