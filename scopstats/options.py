@@ -36,7 +36,9 @@ class CommonOptions(TypedDict, total=False):
     event: Any
     bounds: tuple[float, float] | None
     weights: Hashable
+    wild: str
     cluster: Hashable
+    order: Hashable
     holdout: float | None
     max_terms: int | None
     seed: int | np.random.Generator
@@ -56,12 +58,15 @@ class Options:
     event: Any = None
     bounds: tuple[float, float] | None = None
     weights: Hashable = None
+    wild: str = "set aside"
     holdout: float | None = None
     max_terms: int | None = None
     seed: int | np.random.Generator = 0
     progress: bool | str = "auto"
     # The column that declares a dependence, by the option that named it.
     dependence: Mapping[str, Hashable] = field(default_factory=dict)
+    is_unordered: bool = False  # order=False
+    is_textbook: bool = False  # a classical method, which takes the data as they come
     start: str | None = None
     is_open_ended: bool = False  # streams large powers, and may go beyond the formula
     adds_parents: bool = True  # as candidates, if the formula does not list them
@@ -72,11 +77,18 @@ class Options:
         known = [*CommonOptions.__annotations__, *DEPENDENCES]
         for name in given.keys() - known:
             raise TypeError(f"There is no option {name!r}. {suggestion(name, known)}")
-        declared = {
-            k: v for k, v in given.items() if k in DEPENDENCES and v is not None
-        }
         own = {k: v for k, v in given.items() if k not in DEPENDENCES}
+        own["is_unordered"] = given.get("order") is False
+        declared = {
+            name: given[name]
+            for name in DEPENDENCES
+            if given.get(name) is not None and given[name] is not False
+        }
         return cls(**own, dependence=declared, **implied)
+
+    @property
+    def sets_aside(self) -> bool:
+        return self.wild != "keep" and not self.is_textbook
 
     @property
     def named_columns(self) -> dict[str, Hashable]:
@@ -101,9 +113,7 @@ class Options:
 
     def __post_init__(self) -> None:
         check_level("alpha", self.alpha)
-        if len(self.dependence) > 1:
-            names = " and ".join(f"{name}=" for name in self.dependence)
-            raise ScopError(f"{names} do not go together. Give one of them.")
+        check_choice("wild", self.wild, ("set aside", "keep"))
         check_choice("hierarchy", self.hierarchy, ("parents", "strict", "none"))
         check_choice("missing", self.missing, ("indicator", "drop", "raise"))
         check_choice("family", self.family, ("auto", *FAMILIES))
@@ -115,7 +125,7 @@ class Options:
         if self.max_terms is not None:
             check_count("max_terms", self.max_terms, least=0)
         for name, value in self.named_columns.items():
-            if not isinstance(value, str | Integral):
+            if not isinstance(value, str | Integral) or value is True:
                 raise ScopError(
                     f"{name}= takes the name of a column, not {type(value).__name__}. "
                     "Add the values to the data."

@@ -25,7 +25,7 @@ from scopstats.checks import check_choice
 from scopstats.data.frames import as_frame
 from scopstats.errors import ScopError, counted, listed
 from scopstats.families import FOR_EVENTS, LEAST_SQUARES
-from scopstats.fitting.sample import MIN_ROWS
+from scopstats.fitting.usable import MIN_ROWS
 from scopstats.formula.atoms import Column
 
 _METHODS: dict[str, Any] = {f.__name__: f for f in (scop, stepwise, auction, cop, siri)}

@@ -111,6 +111,9 @@ MODELS = {
     "gaps_gam": lambda data: with_gaps(data).refit("gam"),
     "other_types": with_other_types,
     "expressions": lambda data: stepwise("y ~ 1", data, keep=EXPRESSIONS),
+    "lags": lambda data: stepwise(
+        "y ~ 1", data, keep="lag(a, 1:2) + lag(log(t))", order="w"
+    ),
     "own_functions": lambda data: stepwise(
         "y ~ 1", data, keep="halved(a) + pd.cut(b, [-9, 0, 1, 9])"
     ),

@@ -45,6 +45,7 @@ FAMILIES = {
 VALUES = [
     *("selected", "terms", "variables", "formula", "n_candidates", "nobs", "rsquared"),
     *("params", "table", "steps", "skipped", "experts", "theta", "ridges", "held_out"),
+    "alternatives",
 ]
 METHODS = [
     "summary",
@@ -58,7 +59,7 @@ METHODS = [
 ]
 PLOTS = [
     *("path", "coefficients", "residuals", "index", "halfnormal", "wealth", "lift"),
-    "calibration",
+    *("calibration", "alternatives"),
 ]
 
 

@@ -123,7 +123,7 @@ def test_zero_weights_are_dropped_and_counted(df):
 @pytest.mark.parametrize("select", [scop, stepwise])
 def test_repeated_rows_are_not_new_evidence(df, select):
     repeated = df[:50].assign(person=range(50)).loc[np.repeat(range(50), 20)]
-    assert len(select("y ~ (. - person)**2", repeated).selected) > 3
+    assert len(select("y ~ (. - person)**2", repeated, order=False).selected) > 3
     fit = select("y ~ .**2", repeated, cluster="person")
     assert (fit.selected, fit.n_candidates) == (["a"], 13)
     assert_allclose(fit.refit("ols").result.bse, fit.table.std_error)

@@ -8,7 +8,16 @@ import scopstats
 LAYERS = [
     *("version", "errors", "checks", "arrays", "tolerances", "plugins", "undocumented"),
     *("formula", "data", "candidates", "families", "dependence", "options", "fitting"),
-    *("inference", "multitest", "models", "search", "report", "nonlinear", "saving"),
+    *(
+        "inference",
+        "multitest",
+        "models",
+        "search",
+        "review",
+        "report",
+        "nonlinear",
+        "saving",
+    ),
     *("api", "datasets", "simulate", "sklearn"),
 ]
 STRANGERS = {

@@ -81,7 +81,7 @@ def test_an_outlier_does_not_take_the_knots(df, rng):
     truth = np.sin(2 * df.a)
     df["y"] = rng.normal(truth, 0.1)
     df.loc[0, "a"] = 1e4
-    gam = stepwise("y ~ 1", df, keep="a").refit("gam")
+    gam = stepwise("y ~ 1", df, keep="a", wild="keep").refit("gam")
     assert rmse(gam.predict(df)[1:], truth[1:]) < 0.08
 
 

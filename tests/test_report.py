@@ -13,7 +13,7 @@ from scopstats.report.render.numbers import p_text
 
 
 def test_content():
-    fit = scop("compressive_strength ~ .**2", data=load_dataset("concrete"))
+    fit = scop("compressive_strength ~ .**2", load_dataset("concrete"), order=False)
     text = str(fit)
     assert text == repr(fit) == str(fit.summary())
     assert text.startswith("SCOP selection: compressive_strength ~ .**2\n")
@@ -23,12 +23,13 @@ def test_content():
         "Stopped: the best remaining term",
         "(parent)",
         "centred",
-        "ignore the search",
+        "allow for the search",
     ):
         assert phrase in text
     row = next(line for line in text.splitlines() if line.startswith("cement "))
     expected = fit.table.loc[
-        "cement", ["estimate", "std_error", "statistic", "p_value", "p_bennett"]
+        "cement",
+        ["estimate", "std_error", "ci_low", "ci_high", "p_search", "p_bennett"],
     ]
     assert list(map(float, row.split()[1:])) == pytest.approx(
         list(expected), rel=0.05, abs=0

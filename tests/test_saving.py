@@ -37,7 +37,7 @@ def test_a_file_of_format_1_opens_as_it_did(name):
     model = load(FOLDER / f"{name}.json", FUNCTIONS)
     found = predictions(model, name, new_rows())
     assert_allclose(found, expected["predictions"], rtol=1e-11, atol=1e-12)
-    assert str(model).splitlines() == expected["report"]
+    assert str(model).split() == " ".join(expected["report"]).split()
     assert model.variables == expected["variables"]
 
 

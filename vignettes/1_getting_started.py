@@ -25,11 +25,13 @@ print(fit)
 #
 # The first table is the search. A term enters only if it beats a threshold that
 # allows for all 44 candidates, so on pure noise nothing would enter in at least 19
-# runs of 20. Here eleven terms do, and the line below names the nearest miss.
+# runs of 20. Here fifteen terms stay, and the line below names the nearest miss.
+# Those marked "jointly" hide each other, and pass only together. Under the table are
+# the terms that could well take another's place.
 #
 # The second table is the model. Its standard errors are sandwiches, which stay right
-# when the error variance is not constant. The last column bounds the p-value without
-# assuming normal errors, and is as a rule more cautious.
+# when the error variance is not constant. The intervals and p allow for the search.
+# The last column bounds the plain p-value without assuming normal errors.
 #
 # To ask about any one term, in the model or out, use `explain`.
 
@@ -68,8 +70,8 @@ table = compare(models, test)
 print(table.round(2))
 
 # %% [markdown]
-# As linear models the two predict equally well, though SCOP needs 11 terms and the
-# classical search 19. A GAM cuts SCOP's test error by almost a third. On the longer
+# As linear models the two predict about as well, with 16 terms for SCOP and 19 for
+# the classical search. A GAM cuts SCOP's test error by almost a half. On the longer
 # list it does better still: with this much signal and so few candidates, a lax rule
 # is right more often than wrong. What SCOP offers is that each of its terms can be
 # defended. The [next vignette](2_stock_market.md) shows what the lax rule does when

@@ -55,7 +55,7 @@ def auction(
     >>> sorted(auction("y ~ .", data).selected)
     ['x1', 'x1:x2', 'x1:x2:x3', 'x2', 'x3']
     """
-    options = Options.of(common, is_open_ended=True)
+    options = Options.of(common, is_open_ended=True, is_textbook=test == "classical")
     check_choice("test", test, ("auto", *TESTS))
     check_count("max_degree", max_degree, least=1)
     if max_degree > MAX_DEGREE:

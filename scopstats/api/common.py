@@ -19,6 +19,7 @@ from scopstats.families import FAMILIES
 from scopstats.formula.namespace import Namespace, callers_namespace
 from scopstats.nonlinear.curvature import curvature_check
 from scopstats.options import CommonOptions, Options
+from scopstats.review.run import reviewed_search
 from scopstats.search.problem import Problem
 from scopstats.search.progress import Progress
 from scopstats.search.record import Deferred
@@ -53,6 +54,9 @@ _COMMON = f"""alpha : float, default 0.05
         Known limits of the response, for Bennett's bound.
     weights : str, optional
         The column of sampling weights.
+    wild : {{"set aside", "keep"}}
+        What to do with a value, such as 9999, that lies far beyond the rest of its
+        column. The report names each one that is set aside.
     holdout : float, optional
         A share of the rows to keep from the search. The model and its refits are
         estimated on them, so that their p-values are valid after selection.
@@ -102,13 +106,16 @@ def select(
     frame, namespace = as_frame(data), callers_namespace(depth=2)
     same_options = replace(options, seed=deepcopy(options.seed))
     with Progress(options.progress) as bar:
-        search = kind(Problem(formula, frame, options, namespace, bar))
-        search.run()
+        problem = partial(Problem, formula, frame, namespace=namespace, progress=bar)
+        search = reviewed_search(problem, options, kind)
     record = search.record()
     if search.checks_curvature and (check := curvature_check(search.path)):
         record = replace(record, curvature=Deferred(check))
     if isinstance(frame, pd.DataFrame):
         data = frame.copy(deep=False)  # not the values: the caller may add a column
-    same_problem = partial(Problem, formula, data, namespace=Namespace(namespace.used))
+    namespace, findings = Namespace(namespace.used), search.problem.findings
+    same_problem = partial(
+        Problem, formula, data, namespace=namespace, findings=findings
+    )
     rerun = Rerun(same_problem, same_options, kind, record.steps)
     return Selection(record, search.training(), rerun)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from scopstats.api.explanation import Explanation
-from scopstats.errors import ScopError, counted
+from scopstats.errors import ScopError, counted, listed
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import Derived
 from scopstats.formula.terms import Term
@@ -24,9 +24,10 @@ def explain(text: str, search: Search) -> Explanation:
         reason = reasons[0] if reasons else f"more than {base.max_width:,} columns"
         return Explanation(label, "skipped", f"It could not be tested: {reason}.")
     additions, result = search.additions(term), search.test_any(term)
-    rival = (
-        evidence.rival_of(path, term) if search.takes_products and not role else None
-    )
+    sets = {own: dict(others) for own, others in search.alternatives.items()}
+    sharing = [own for own in sets if own != term and term in sets[own]]
+    has_rival = search.takes_products and not role
+    rival = evidence.rival_of(path, term, sharing) if has_rival else None
     facts: dict[str, Any] = {
         "p_value": float(p_value(result.log_p)) if result else np.nan,
         "threshold": result.threshold if result else np.nan,
@@ -47,7 +48,12 @@ def explain(text: str, search: Search) -> Explanation:
         facts["tests"] = evidence.every_test(additions, codes)
     status = role or ("rejected" if result else "not a candidate")
     passes = bool(result and result.passes)
-    return Explanation(label, status, _sentence(term, status, passes, search), **facts)
+    verdict = _sentence(term, status, passes, search)
+    if others := [other for other in sets.get(term, sharing) if other != term]:
+        verdict += (
+            f" The data cannot tell it from {listed(map(path.space.label, others))}."
+        )
+    return Explanation(label, status, verdict, **facts)
 
 
 def _one_term(text: str, search: Search) -> Term:

@@ -88,7 +88,8 @@ class Rerun:
         with Progress(progress, "Subsamples", runs) as bar:
             for run in range(1, runs + 1):
                 try:
-                    labels, columns = _contents(self._run(outcome.split(share, rng)))
+                    rows = outcome.dependence.split(outcome.events, share, rng)
+                    labels, columns = _contents(self._run(rows))
                 except ScopError as error:
                     raise ScopError(
                         f"Subsample {run} cannot be searched; try a larger share=. "

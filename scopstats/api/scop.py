@@ -61,7 +61,8 @@ def scop(
     >>> sorted(scop("y ~ .", sine, nonlinear=True).variables)
     ['x1', 'x2', 'x6', 'x7']
     """
-    options = Options.of(common)
+    is_minsters = rule == "fixed" or permute == "response"
+    options = Options.of(common, is_textbook=is_minsters)
     check_choice("rule", rule, ("bonferroni", "adaptive", "fixed"))
     check_choice("permute", permute, ("residuals", "response"))
     check_count("permutations", permutations, least=1)
@@ -77,7 +78,7 @@ def scop(
         )
         return select(formula, data, options, RidgeSearch)
     for option in options.dependence:
-        if rule == "fixed" or permute == "response":
+        if is_minsters:
             raise ScopError(
                 f"Under {option}= the rows cannot be shuffled, as rule='fixed' and "
                 "permute='response' require. Use the defaults, or stepwise()."

@@ -152,7 +152,11 @@ class Selection(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        """The coefficients with HC3 or clustered errors, and Bennett p-values."""
+        """The coefficients with sandwich errors, intervals and p-values.
+
+        For a selected term `ci_low`, `ci_high` and `p_search` allow for the search.
+        `p_value` and `p_bennett` do not.
+        """
         return self._model.table.copy()
 
     @property
@@ -164,6 +168,16 @@ class Selection(Result):
         steps = list(self._record.steps)
         columns = [*_STEP_COLUMNS, *self._record.step_columns]
         return pd.DataFrame(steps, pd.RangeIndex(1, len(steps) + 1), columns)
+
+    @property
+    def alternatives(self) -> dict[str, pd.Series]:
+        """For each selected term, the terms that the data cannot tell from it.
+
+        Each has a weight: its share of the likelihood in that place. They add up to
+        at least 0.95. A nonlinear or a sliced search has none.
+        """
+        sets = self._record.alternatives.items()
+        return {term: pd.Series(weights, name="weight") for term, weights in sets}
 
     @property
     def skipped(self) -> pd.DataFrame:
@@ -317,9 +331,9 @@ class Selection(Result):
         Examples
         --------
         >>> from scopstats import load_dataset, stepwise
-        >>> why = stepwise("y ~ .", load_dataset("cement")).explain("x2")
+        >>> why = stepwise("y ~ .", load_dataset("cement")).explain("x4")
         >>> why.status, why.rival, round(why.correlation, 2)
-        ('rejected', 'x4', -0.97)
+        ('rejected', 'x2', -0.97)
         """
         return self._again.explain(term)
 
@@ -374,6 +388,7 @@ class Selection(Result):
         ----------
         kind : str, default "path"
             - "path": each move's p-value against its threshold
+            - "alternatives": each selected term's weight, and those of its alternatives
             - "halfnormal": every listed candidate against what noise would give
             - "wealth": the wealth of each expert of an auction
             - "coefficients": with their 95% intervals
@@ -395,7 +410,7 @@ class Selection(Result):
         >>> scop("Status ~ .", load_dataset("credit")).plot("lift").get_ylabel()
         'Share of events found'
         """
-        own = ("path", "halfnormal", "wealth", "index")
+        own = ("path", "halfnormal", "alternatives", "wealth", "index")
         check_choice("kind", kind, (*own, "coefficients", *diagnostics.KINDS))
         if kind not in own:
             return plot_model(self._model, kind, ax, data)
@@ -407,6 +422,8 @@ class Selection(Result):
             return search_charts.path(pd.DataFrame(moves, columns=_STEP_COLUMNS), ax)
         if kind == "halfnormal":
             return search_charts.half_normal(self._again.every_z(), ax)
+        if kind == "alternatives":
+            return search_charts.alternatives(self._record.alternatives, ax)
         if kind == "wealth":
             if self._record.ledgers is None:
                 raise ScopError("Only an auction has wealth. Use plot('path').")

@@ -46,7 +46,7 @@ def cop(
     >>> sorted(cop("y ~ .", simulate.minster(1).data).selected)
     ['x1', 'x2', 'x6', 'x7']
     """
-    options = Options.of(common)
+    options = Options.of(common, is_textbook=True)
     return select(formula, data, options, _sliced("cop", slices, rule, options))
 
 
@@ -84,7 +84,7 @@ def siri(
     >>> sorted(siri("y ~ .", data).selected)
     ['x1', 'x2']
     """
-    options = Options.of(common)
+    options = Options.of(common, is_textbook=True)
     return select(formula, data, options, _sliced("siri", slices, rule, options))
 
 

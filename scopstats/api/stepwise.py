@@ -60,7 +60,8 @@ def stepwise(
     >>> len(stepwise(formula, market, rule="aic", hierarchy="none").selected) > 20
     True
     """
-    options = Options.of(common, start=start)
+    is_textbook = rule in CRITERIA or test == "classical"
+    options = Options.of(common, start=start, is_textbook=is_textbook)
     check_choice("rule", rule, THRESHOLD_RULES + CRITERIA)
     check_choice("test", test, ("auto", *TESTS))
     check_choice("direction", direction, DIRECTIONS)

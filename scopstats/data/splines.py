@@ -74,3 +74,15 @@ def b_spline_basis(x: Floats, knots: Floats, degree: int) -> Floats:
         slopes = BSpline(knots, np.eye(count), degree)(inside[beyond], nu=1)
         basis[beyond] += (x - inside)[beyond, None] * slopes
     return basis.T
+
+
+def hinges(x: Floats) -> Floats:
+    """The bends of a broken line with its knots at quantiles, so that it follows a
+    logarithm of a skewed x as well as a square. They lack the straight part."""
+    shares = [0.02, 0.07, 0.17, 0.33, 0.5, 0.67, 0.83, 0.93, 0.98]
+    if len(x) < 200:
+        shares = [0.1, 0.3, 0.5, 0.7, 0.9] if len(x) >= 50 else [0.33, 0.67]
+    ordered = np.sort(x[:: len(x) // 20_000 + 1])
+    knots = np.unique(ordered[(np.array(shares) * len(ordered)).astype(int)])
+    knots = knots[(ordered[0] < knots) & (knots < ordered[-1])]
+    return np.maximum(x - knots[:, None], 0)

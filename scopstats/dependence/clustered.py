@@ -22,7 +22,7 @@ class Clustered(Dependence):
     unit_name, error_name = "clusters", "Clustered"
 
     def __init__(self, labels: Ints, name: object = "") -> None:
-        self._labels, self._name = labels, name
+        self.labels, self.name = labels, name
         self._count = int(labels.max()) + 1
 
     @classmethod
@@ -37,19 +37,19 @@ class Clustered(Dependence):
 
     def subset(self, rows: Mask | slice) -> "Clustered":
         return Clustered(
-            np.unique(self._labels[rows], return_inverse=True)[1], self._name
+            np.unique(self.labels[rows], return_inverse=True)[1], self.name
         )
 
     def shortfall(self) -> str:
         return "one cluster; it needs two" if self._count == 1 else ""
 
     def units(self, n_rows: int) -> Ints:
-        return self._labels
+        return self.labels
 
     @cached_property
     def _runs(self) -> tuple[Ints, Ints]:
-        sizes = np.bincount(self._labels)
-        return np.argsort(self._labels, kind="stable"), sizes.cumsum() - sizes
+        sizes = np.bincount(self.labels)
+        return np.argsort(self.labels, kind="stable"), sizes.cumsum() - sizes
 
     def total(self, values: Floats) -> Floats:
         order, starts = self._runs
@@ -87,11 +87,11 @@ class Clustered(Dependence):
         return scores, np.minimum(df, self._count - 1)
 
     def facts(self) -> list[tuple[str, str]]:
-        return [("Clusters", f"{self._count:,}, by {self._name}")]
+        return [("Clusters", f"{self._count:,}, by {self.name}")]
 
     def notes(self) -> list[str]:
         note = "With so few clusters, the clustered SEs tend to be too small."
         return [note] if self._count < _FEW else []
 
     def for_statsmodels(self) -> dict[str, Any]:
-        return {"cov_type": "cluster", "cov_kwds": {"groups": self._labels}}
+        return {"cov_type": "cluster", "cov_kwds": {"groups": self.labels}}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats, Ints, Mask
+from scopstats.errors import ScopError
 
 
 class Dependence(ABC):
@@ -26,6 +27,12 @@ class Dependence(ABC):
     @abstractmethod
     def subset(self, rows: Mask | slice) -> "Dependence": ...
 
+    def beside(self, other: "Dependence") -> "Dependence":
+        """Both at once, if the call declares two kinds."""
+        raise ScopError(
+            f"{other.option}= and {self.option}= do not go together. Give one of them."
+        )
+
     def shortfall(self) -> str:
         """What these rows lack for a model, if anything."""
         return ""
@@ -37,6 +44,15 @@ class Dependence(ABC):
     def total(self, values: Floats) -> Floats:
         """Sum the last axis, of rows, within each unit."""
         return values
+
+    def contributions(self, weights: Floats, residual: Floats) -> Floats:
+        """A part for each row of the sum of `weights` times the errors, such that the
+        parts of different units are independent."""
+        return weights * residual
+
+    def held_out(self, events: Floats, share: float, rng: np.random.Generator) -> Mask:
+        """The rows that `holdout=` keeps from the search."""
+        return self.split(events, share, rng)
 
     def split(self, events: Floats, share: float, rng: np.random.Generator) -> Mask:
         """A share of the rows, in whole units, with about that share of the events.

@@ -19,8 +19,9 @@ from scopstats.fitting.span import (
     block_directions,
     residualise,
     single_directions,
+    unit,
 )
-from scopstats.tolerances import TIE
+from scopstats.tolerances import TIE, TINY
 
 
 class Fit:
@@ -159,6 +160,16 @@ class Fit:
             return float(size @ size), len(own)
         root = own @ self._covariance_root
         return float(size @ np.linalg.solve(root @ root.T, size)), len(own)
+
+    def own_effect(self, term: Hashable) -> Floats:
+        """The unit vector by which the fit would change without a term."""
+        own = self.span.own_directions[term]
+        size = own @ self.coordinates
+        if not self.outcome.is_least_squares and len(own):
+            own = own @ self._covariance_root
+            size = np.linalg.solve(own @ own.T, size)
+        direction = size @ own
+        return unit(direction / max(np.abs(direction).max(), TINY)) @ self.basis
 
     @cached_property
     def _covariance_root(self) -> Floats:

@@ -88,10 +88,11 @@ class Outcome:
             y, self.family, weights / weights.mean(), offset, dependence, self.bounds
         )
 
-    def split(self, share: float, rng: np.random.Generator) -> Mask:
-        """A random share of the rows, with its share of any events."""
+    @property
+    def events(self) -> Floats:
+        """The rows that a split should share out evenly."""
         has_events = self.is_two_valued or not self.is_least_squares
-        return self.dependence.split(has_events * (self.y > self.y.min()), share, rng)
+        return has_events * (self.y > self.y.min()).astype(float)
 
     def smoothed(self, extra: Floats) -> "Outcome":
         y, weights = self.family.smoothed(self.y, self.weights, extra)

@@ -1,35 +1,36 @@
-"""Which rows of a frame are used, and the outcome on them."""
+"""The rows in use, and the outcome on them."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats, Ints, Mask
-from scopstats.data.columns import missing_rows
-from scopstats.data.expressions.evaluation import evaluate, missing_in
-from scopstats.data.frames import Frame, fetch, require_columns, scan
+from scopstats.data.expressions.evaluation import evaluate
+from scopstats.data.frames import Frame, fetch, require_columns
+from scopstats.data.order import index_times, running_date
+from scopstats.data.remote import RemoteFrame
 from scopstats.data.rows import Rows
-from scopstats.data.variables import Variable, learn, underlined
+from scopstats.data.variables import Variable, learn
 from scopstats.dependence import DEPENDENCES
 from scopstats.dependence.dependence import Dependence
 from scopstats.dependence.independent import Independent
+from scopstats.dependence.ordered import Ordered
 from scopstats.errors import ScopError, counted, listed, refuse_gaps
 from scopstats.families import FAMILIES
+from scopstats.fitting.findings import Findings
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.response import (
     checked_bounds,
     known_weights,
     read_response,
-    read_weights,
 )
-from scopstats.formula.atoms import Atom, Missingness, columns_of
+from scopstats.fitting.usable import MIN_ROWS, UsableRows
+from scopstats.formula.atoms import Atom, columns_of, is_lagged
 from scopstats.options import Options
-
-MIN_ROWS = 4
 
 
 class Sample(NamedTuple):
@@ -41,6 +42,8 @@ class Sample(NamedTuple):
     classes: tuple[Any, ...]  # the two values of a response that is coded as 0 and 1
     offsets: tuple[Variable, ...]
     dropped: dict[str, int]  # counts of rows, by reason
+    set_aside: tuple[str, ...] = ()  # sentences on the cells and rows that were
+    unfilled: tuple[Hashable, ...] = ()  # the columns whose few gaps were dropped
 
     def subset(self, rows: Mask, subject: str) -> "Sample":
         """`subject` opens the message if those rows cannot support a model."""
@@ -59,7 +62,8 @@ class Sample(NamedTuple):
         share = self.options.holdout
         if share is None:
             return self, None
-        held = self.outcome.split(share, np.random.default_rng(self.options.seed))
+        outcome, rng = self.outcome, np.random.default_rng(self.options.seed)
+        held = outcome.dependence.held_out(outcome.events, share, rng)
         subject = f"With holdout={share}, the"
         return self.subset(~held, f"{subject} search"), self.subset(
             held, f"{subject} held-out part"
@@ -68,7 +72,14 @@ class Sample(NamedTuple):
     def on(self, frame: Frame, predictors: Sequence[Atom]) -> "Sample":
         """The same outcome, on other rows."""
         offsets = [offset.atom for offset in self.offsets]
-        return read_sample(frame, self.response.atom, offsets, predictors, self.options)
+        sample = read_sample(
+            frame, self.response.atom, offsets, predictors, self.options, Findings()
+        )
+        is_series = isinstance(self.outcome.dependence, Ordered)
+        if is_series and sample.outcome.dependence.is_independent:
+            outcome = replace(sample.outcome, dependence=_in_own_order(sample.rows))
+            return sample._replace(outcome=outcome)
+        return sample
 
     def test_rows(self, frame: Frame) -> tuple[Floats, Floats, Ints]:
         """The response as it is coded here, the weights, and the positions of the
@@ -102,11 +113,13 @@ def read_sample(
     offsets: Sequence[Atom],
     predictors: Sequence[Atom],
     options: Options,
+    findings: Findings,
 ) -> Sample:
     """Fix the rows that every model will use."""
     names = list(dict.fromkeys([*columns_of([response, *offsets]), *options.columns]))
     require_columns(data, names)
-    rows, dropped = _usable_rows(data, response, names, predictors, options)
+    usable = UsableRows(data, response, offsets, predictors, options, findings)
+    rows = usable.rows
     frame, learnt = fetch(rows.frame, names), learn(response, rows)
     y, options, classes, code = read_response(learnt, offsets, options, frame)
     shifts = [learn(atom, rows) for atom in offsets]
@@ -115,65 +128,35 @@ def read_sample(
         if len(variable.mean) != 1:
             raise ScopError(f"The offset {variable.atom.label} must be numeric.")
     weights = known_weights(options.weights, frame)
-    dependence: Dependence = Independent()
-    for option, name in options.dependence.items():
-        dependence = DEPENDENCES[option].read(frame[name])
+    atoms = [response, *offsets, *predictors]
+    dependence = findings.dependence or _declared(rows, atoms, options)
     offset = sum((shift.values[0] for shift in shifts), np.zeros(len(y)))
     family, bounds = FAMILIES[options.family], checked_bounds(options, y)
     outcome = Outcome(y, family, weights / weights.mean(), offset, dependence, bounds)
     variables = tuple(shift.variable for shift in shifts)
+    parts = learnt.variable, code, classes, variables, usable.dropped
     return Sample(
-        rows, outcome, options, learnt.variable, code, classes, variables, dropped
+        rows, outcome, options, *parts, tuple(usable.set_aside), tuple(findings.gaps)
     )
 
 
-def _usable_rows(
-    data: Frame,
-    response: Atom,
-    outcome_columns: Sequence[Hashable],
-    atoms: Sequence[Atom],
-    options: Options,
-) -> tuple[Rows, dict[str, int]]:
-    if len(data) == 0:
-        raise ScopError("The data has no rows. Check how it was read or filtered.")
-    rows, dropped = Rows.all_of(data), {}
-
-    def without(unusable: Mask, reason: str) -> Frame:
-        nonlocal rows
-        if unusable.any():
-            dropped[reason], rows = int(unusable.sum()), rows[~unusable]
-        return rows.frame
-
-    with underlined(response):
-        frame = without(rows.values_of(response)[1].is_missing, "no response")
-    if options.weights is not None and len(frame):
-        frame = without(
-            read_weights(options.weights, fetch(frame, [options.weights])) == 0,
-            "zero weight",
-        )
-    if options.missing != "indicator" and len(frame):
-        names = columns_of(a for a in atoms if not isinstance(a, Missingness))
-        gaps = scan(frame, names, partial(_count_gaps, names), sum)
-        # A column with no values is skipped, and does not take every row with it.
-        counts = {n: c for n, c in zip(names, gaps, strict=True) if 0 < c < len(frame)}
-        if counts and options.missing == "raise":
-            named = listed(f"{n!r} ({counted(c, 'row')})" for n, c in counts.items())
-            raise ScopError(
-                f"Values are missing in {named}. Fill them, or pass "
-                "missing='indicator' or missing='drop'."
-            )
-        needed = (*counts, *outcome_columns) if options.missing == "drop" else ()
-        gaps = scan(frame, needed, partial(missing_in, names=needed), np.concatenate)
-        frame = without(gaps, "missing values")
-    if len(frame) < MIN_ROWS:
-        lost = "".join(f"; {counted(n, 'row')} had {why}" for why, n in dropped.items())
-        hint = " or use missing='indicator'" if "missing values" in dropped else ""
-        raise ScopError(
-            f"Too few rows: {len(frame)} can be used, and a search needs at least "
-            f"{MIN_ROWS}{lost}. Supply more{hint}."
-        )
-    return rows, dropped
+def _declared(rows: Rows, atoms: Sequence[Atom], options: Options) -> Dependence:
+    """By an option; or else by dates in the frame, or by a lag in the formula."""
+    frame = rows.frame
+    kinds = [
+        DEPENDENCES[option].read(fetch(frame, [name])[name])
+        for option, name in options.dependence.items()
+    ]
+    if kinds:
+        return reduce(lambda first, second: second.beside(first), kinds)
+    if options.is_unordered or options.is_textbook or isinstance(frame, RemoteFrame):
+        return Independent()
+    if (times := index_times(frame)) is not None:
+        return Ordered(times, "a series, by the dates of the index")
+    if (name := running_date(frame)) is not None:
+        return Ordered.read(frame[name])
+    return _in_own_order(rows) if any(map(is_lagged, atoms)) else Independent()
 
 
-def _count_gaps(names: Sequence[Hashable], frame: pd.DataFrame) -> Ints:
-    return np.array([missing_rows(frame[name]).sum() for name in names], dtype=int)
+def _in_own_order(rows: Rows) -> Ordered:
+    return Ordered(rows.positions.astype(float), "a series, in the rows' own order")

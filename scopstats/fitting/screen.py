@@ -5,6 +5,8 @@ For each candidate c it holds c′e and the squared norm of c's residual on the 
 both change by a multiple of c′u, which `Space.moments` gives for all c at once.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from scopstats.arrays import BATCH_SIZE, Floats, Ints
@@ -16,12 +18,16 @@ from scopstats.tolerances import ALIAS_SHARE, NULL_SQUARE, TINY
 # Updates leave rounding error in a block's Gram matrix, which may so lose its positive
 # definiteness. A column with less than this share of its squared norm adds nothing.
 _LEAST_SHARE = 1e-8
+_MOST_REMEMBERED = 30_000_000  # numbers
 _NARROW = 12  # columns; wider blocks are quicker one at a time
 
 
 class Screen:
     def __init__(self, space: Space, fit: Fit) -> None:
         self._space, self._scale = space, fit.scale
+        # Directions with their moments, from which those of any combination follow.
+        self._seen: list[tuple[Floats, Floats]] | None = []
+        self._exact_scale = fit.scale
         # A GLM needs a new screen at each step, at a product for each coefficient.
         is_rough = (
             not fit.outcome.is_least_squares
@@ -32,7 +38,7 @@ class Screen:
         scores, weights = vectors.astype(np.float32 if is_rough else float)
         self._scores, grams = space.moments(scores[None, :])[0], space.grams(weights)
         if is_rough:
-            self._scale, basis = subsample(fit)
+            (self._scale, basis), self._seen = subsample(fit), None
             self._start(space.grams(self._scale**2), basis)
             self._rescale(grams)
         else:
@@ -68,6 +74,7 @@ class Screen:
             some = slice(first, first + step)
             moments = self._space.moments(directions[some] * self._scale)
             self._scores += change[some] @ moments
+            self._remember(directions[some], moments)
             for group, gram in zip(self._space.groups, self._grams, strict=True):
                 part = moments[:, group.columns].T.reshape(len(gram), group.width, -1)
                 if group.width == 1:
@@ -76,6 +83,47 @@ class Screen:
                     part = np.ascontiguousarray(part)
                     outer = part @ part.mT
                 (np.add if sign > 0 else np.subtract)(gram, outer, out=gram)
+
+    def _remember(self, directions: Floats, moments: Floats) -> None:
+        if self._seen is not None:
+            self._seen.append((directions.copy(), moments))
+            if sum(a.size + b.size for a, b in self._seen) > _MOST_REMEMBERED:
+                self._seen = None
+
+    def _moments_within(self, directions: Floats) -> Iterator[Floats]:
+        """For each of some directions that lie within the model."""
+        if not self._seen:
+            for direction in directions * self._exact_scale:
+                yield self._space.moments(direction[None])[0]
+            return
+        seen, moments = map(np.vstack, zip(*self._seen, strict=True))
+        inverse = np.linalg.pinv(seen @ seen.T, rcond=1e-12, hermitian=True)
+        yield from directions @ seen.T @ inverse @ moments
+
+    def shares(self, directions: Floats) -> Iterator[Floats]:
+        """For each of some unit vectors in the model: were it to leave, how much of it
+        each candidate would explain. A block that hardly touches it gets 0."""
+        parts = list(zip(self._space.groups, self._grams, self._norms, strict=True))
+        for moments in self._moments_within(directions):
+            shares = np.zeros(len(self._space))
+            for group, gram, norms in parts:
+                own = moments[group.columns].reshape(norms.shape)
+                if group.width == 1:
+                    is_near = 9 * own[:, 0] ** 2 > gram[:, 0, 0]
+                else:
+                    is_near = (own**2 / np.maximum(norms, TINY)).sum(axis=1) > 0.05
+                if len(near := np.flatnonzero(is_near)):
+                    own = own[near]
+                    wider = gram[near] + own[:, :, None] * own[:, None, :]
+                    shares[group.members[near]] = block_gains(wider, own, norms[near])[
+                        0
+                    ]
+            yield shares
+
+    def singles(self, indices: Ints) -> tuple[Floats, Floats]:
+        """The scores of some candidates of one column, and their residual lengths."""
+        places = np.searchsorted(self._space.groups[0].members, indices)
+        return self._scores[places], np.sqrt(self._grams[0][places, 0, 0])
 
     def gains(self) -> tuple[Floats, Ints]:
         """Each candidate's gain and rank; both are 0 if it is aliased."""

@@ -104,6 +104,10 @@ class Derived:
 Atom: TypeAlias = Column | Expression | Missingness | Derived
 
 
+def is_lagged(atom: Atom) -> bool:
+    return isinstance(atom, Expression) and bool(re.search(r"\b_lag\(", atom.source))
+
+
 def columns_of(atoms: Iterable[Atom]) -> list[Hashable]:
     """The columns that the atoms use, each once."""
     return list(dict.fromkeys(name for atom in atoms for name in atom.columns))

@@ -8,6 +8,7 @@ import ast
 import builtins
 import re
 from collections.abc import Callable, Hashable, Mapping
+from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ import patsy.builtins
 from scopstats.errors import ScopError, suggestion
 from scopstats.formula import r_syntax
 from scopstats.formula.atoms import Atom, Column, Expression, Missingness
+from scopstats.formula.lags import Lags, has_lag
 from scopstats.formula.namespace import Captured
 from scopstats.formula.terms import MAX_DEGREE
 
@@ -39,6 +41,7 @@ class Scope(NamedTuple):
     namespace: Mapping[str, Any]  # the caller's variables
     n_rows: int
     dtype_of: Callable[[Hashable], object] = lambda name: None
+    lag_keys: Mapping[str, Hashable] = {}  # the columns of order= and cluster=
 
     def column(self, text: str) -> Hashable:
         if text not in self.columns:
@@ -137,12 +140,21 @@ def _expression(
         label, tree = f"I({label})", ast.Call(ast.Name("I"), [tree], [])
     is_callers = partial(_is_callers_function, scope=scope)
     tree = r_syntax.PlainPatsy(is_callers, scope.namespace.get, dtype).visit(tree)
+    n_own, for_patsy = len(columns), tree
+    if has_lag(tree) and not is_callers("lag"):
+        columns = tuple(dict.fromkeys([*columns, *scope.lag_keys.values()]))
+        keys = {k: f"_column{columns.index(c)}" for k, c in scope.lag_keys.items()}
+        for_patsy = Lags(keys, as_pandas=True).visit(deepcopy(tree))
+        tree = Lags(keys, as_pandas=False).visit(tree)
     captured = _capture(tree, len(columns), scope)
-    if not columns:
+    if not n_own:
         raise ScopError("This uses no column of the data. Add its values as a column.")
-    if ast.unparse(tree).startswith("("):  # patsy would take that for grouping
-        tree = ast.Call(ast.Name("I"), [tree], [])
-    code = patsy.EvalFactor(spelt(tree, "code")).name()
+    tree, for_patsy = (
+        # patsy would take an opening bracket for grouping
+        ast.Call(ast.Name("I"), [each], []) if ast.unparse(each)[0] == "(" else each
+        for each in (tree, for_patsy)
+    )
+    code = patsy.EvalFactor(spelt(for_patsy, "code")).name()
     return Expression(code, label, columns, ast.unparse(tree), captured)
 
 
@@ -167,7 +179,7 @@ def _is_callers_function(name: str, scope: Scope) -> bool:
 
 def _capture(tree: ast.expr, n_columns: int, scope: Scope) -> Captured:
     """The caller's objects that the expression names, so that they outlive the call."""
-    placeholders = {f"_column{i}" for i in range(n_columns)}
+    placeholders = {"_lag", *(f"_column{i}" for i in range(n_columns))}
     calls = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     captured = Captured()
     for node in ast.walk(tree):
@@ -194,7 +206,9 @@ def _check_builtin(name: str, called: bool, scope: Scope) -> None:
     if name in r_syntax.ADVICE and (called or name == "NA"):
         raise ScopError(r_syntax.ADVICE[name])
     if called and not hasattr(builtins, name):
-        ours = {*PATSY_NAMES, *r_syntax.FUNCTIONS, "offset", "is_missing"} - {"np"}
+        ours = {*PATSY_NAMES, *r_syntax.FUNCTIONS, "offset", "is_missing", "lag"} - {
+            "np"
+        }
         known = sorted(each.replace("as_", "as.") for each in ours)
         raise ScopError(f"There is no function {name!r}. {suggestion(name, known)}")
     if not called and name not in ("float", "int", "str", "bool"):

@@ -13,8 +13,9 @@ import patsy
 from scopstats.arrays import Ints
 from scopstats.errors import ScopError
 from scopstats.formula import terms as algebra
-from scopstats.formula.atoms import Atom, Column, Expression
+from scopstats.formula.atoms import Atom, Column, Expression, is_lagged
 from scopstats.formula.expressions import BACKTICKED, STRING, Scope, compile_atom
+from scopstats.formula.lags import each_lag
 from scopstats.formula.terms import Term
 from scopstats.undocumented import Operator, ParseNode, parse_formula
 
@@ -75,7 +76,8 @@ class Parser:
                     "and a name with symbols in `backticks`."
                 )
             response = self._single(self._source(left), left)
-        self._response = response.columns
+        keys = self.scope.lag_keys.values() if is_lagged(response) else ()
+        self._response = tuple(c for c in response.columns if c not in keys)
         self._reserved.update(response.columns)
         self._streams = streams
         terms = self._right_side(right)
@@ -261,11 +263,12 @@ class Parser:
             return self._run([])
         if _OFFSET.fullmatch(text):
             raise ScopError("An offset stands alone in the sum: y ~ a + offset(t).")
-        return self._compiled(text, node)
+        return algebra.union([self._compiled(each, node) for each in each_lag(text)])
 
     def _compiled(self, text: str, node: ParseNode) -> Ints:
         atom, power = self._compile(text, node)
-        if self._response and set(self._response) <= set(atom.columns):
+        is_response = self._response and set(self._response) <= set(atom.columns)
+        if is_response and not is_lagged(atom):
             raise ScopError("The response cannot be a predictor too. Remove it.")
         return algebra.from_tuples([(self._number(atom),) * power])
 

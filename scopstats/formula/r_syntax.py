@@ -62,7 +62,6 @@ ADVICE |= {
     "rcs": "A restricted cubic spline with k knots is ns(x, k - 1).",
     "cut": "Write factor(np.digitize(x, c(10, 20))), or make the classes a column.",
     "interaction": "Write a:b.",
-    "lag": "Write x.shift(1).fillna(0), or make the lag a column.",
     "NA": "Set such values to missing in the data, before the search.",
 }
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from scopstats.arrays import Floats, Ints
+from scopstats.dependence.ordered import Ordered
 from scopstats.errors import ScopError
 from scopstats.families import FOR_EVENTS
 from scopstats.fitting.added import AddedVariables, Test
@@ -35,7 +36,8 @@ class NamedTest:
     def __call__(self, added: AddedVariables) -> Floats:
         test = self.single if added.rank == 1 else self.block
         log_p = under_dependence(test, added)
-        if test is not robust:
+        # The ranks of residuals would hide the seasons of a series.
+        if test is not robust or isinstance(added.fit.outcome.dependence, Ordered):
             return log_p
         floor = lowest_p(added)
         retry = (log_p > np.maximum(floor + LOG_2, DECISIVE)) & (floor < _NOTABLE)

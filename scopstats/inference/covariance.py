@@ -7,10 +7,18 @@ from scopstats.dependence.independent import inflation
 from scopstats.fitting.outcome import Outcome
 
 
+def row_scores(
+    outcome: Outcome, columns: Floats, scale: Floats, scores: Floats
+) -> Floats:
+    """The columns' scores, in parts that are independent between units."""
+    scale = np.maximum(scale, 1e-150)
+    return outcome.dependence.contributions(columns * scale, scores / scale)
+
+
 def sandwich_covariance(
     outcome: Outcome, influence: Floats, leverage: Floats, df_resid: float
 ) -> Floats:
-    """`influence` is the bread times the scores, K × n."""
+    """`influence` is the bread times `row_scores`, K × n."""
     df_loss = (len(leverage) - 1) / max(df_resid, 1) if outcome.is_least_squares else 1
     return outcome.dependence.covariance(influence, leverage, df_loss)
 
@@ -23,7 +31,8 @@ def left_out_influence(
     total = outcome.dependence.total
     sums = total(columns * scale**2)
     leverage = np.einsum("kg,kg->g", bread @ sums, sums) / total(scale**2)
-    return bread @ total(columns * scores) * inflation(leverage)
+    parts = total(row_scores(outcome, columns, scale, scores))
+    return bread @ parts * inflation(leverage)
 
 
 def root_of(covariance: Floats) -> Floats:

@@ -23,6 +23,7 @@ from scopstats.inference.bennett import bennett
 from scopstats.inference.covariance import (
     left_out_influence,
     root_of,
+    row_scores,
     sandwich_covariance,
     standard_errors,
 )
@@ -137,14 +138,13 @@ class Estimates:
         if len(gradients) == len(self.estimable):
             return equation
         # The directions of ridges were estimated too.
-        scaled = gradients * self.outcome.row_scale(self.eta)
+        scale = self.outcome.row_scale(self.eta)
+        scaled = gradients * scale
         sizes = np.maximum(norms(scaled), TINY)
         whiten = whitening(scaled / sizes[:, None]) / sizes
         leverage = ((whiten @ scaled) ** 2).sum(axis=0)
-        influence, df_resid = (
-            whiten @ gradients * self._scores,
-            len(self.eta) - len(whiten),
-        )
+        influence = row_scores(self.outcome, whiten @ gradients, scale, self._scores)
+        df_resid = len(self.eta) - len(whiten)
         covariance = sandwich_covariance(self.outcome, influence, leverage, df_resid)
         return equation._replace(covariance_root=root_of(covariance) @ whiten)
 
@@ -186,7 +186,7 @@ class Estimates:
         pivotal = leverage > 1 - LEAST_ROOM
         covariance = sandwich_covariance(
             self.outcome,
-            solved * (self._scores * ~pivotal),
+            row_scores(self.outcome, solved, scale, self._scores * ~pivotal),
             leverage,
             self._fit.df_resid,
         )
@@ -212,13 +212,15 @@ class Estimates:
         log_p = (
             log_chi2_tail(squared, 1) if is_normal else log_f_tail(squared, 1, self.df)
         )
-        margin = t_95(self.df) * std_errors
+        margin, log_bennett = t_95(self.df) * std_errors, self._log_bennett()
+        if not self.outcome.dependence.is_independent:  # its test may be the sharper
+            log_bennett = np.maximum(log_bennett, log_p)
         return {
             "estimate": self.params,
             "std_error": std_errors,
             "statistic": statistic,
             "p_value": np.where(np.isnan(std_errors), np.nan, p_value(log_p)),
-            "p_bennett": p_value(self._log_bennett()),
+            "p_bennett": p_value(log_bennett),
             "ci_low": self.params - margin,
             "ci_high": self.params + margin,
         }

@@ -7,15 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from scopstats.arrays import Floats
 from scopstats.data.design import DesignColumn, Values
 from scopstats.errors import ScopError, counted
 from scopstats.families import FOR_EVENTS, LEAST_SQUARES
 from scopstats.fitting.outcome import Outcome
+from scopstats.inference.after_search import best_of, interval_given_selection
+from scopstats.inference.tails import t_95
 from scopstats.models.estimates import Estimates, LinearEquation
 from scopstats.models.model import Model
 from scopstats.models.statsmodels_result import statsmodels_result
 from scopstats.models.training import Training
+from scopstats.tolerances import TINY
 
 _INTERCEPT = DesignColumn("Intercept", "Intercept", (), "Intercept")
 
@@ -50,9 +55,43 @@ class LinearModel(Model):
     @cached_property
     def table(self) -> pd.DataFrame:
         terms = [column.term_label for column in self.columns]
-        return pd.DataFrame(
-            {**self.estimates.inference(), "term": terms}, self.params.index
+        plain = self.estimates.inference()
+        own = [column.term in self.training.thresholds for column in self.columns]
+        best = best_of(plain["p_value"], self.training.n_tests)
+        df, level = (
+            self.estimates.df,
+            best_of(np.array(0.05), 1 / self.training.n_tests),
         )
+        margins = t_95(df), -special.stdtrit(df, level / 2)
+        low, high = plain["std_error"] * interval_given_selection(
+            np.nan_to_num(plain["statistic"]), self._bars(), *margins
+        )
+        allowing = {
+            "ci_low": np.where(own, low, plain["ci_low"]),
+            "ci_high": np.where(own, high, plain["ci_high"]),
+            "p_search": np.where(own, best, plain["p_value"]),
+        }
+        return pd.DataFrame({**plain, **allowing, "term": terms}, self.params.index)
+
+    def _bars(self) -> Floats:
+        """The |t| that each coefficient needed for its term to be selected. In a term
+        of several columns, the others may have done part of that, or all."""
+        bars, covariance = np.zeros(len(self.columns)), self.estimates.covariance()
+        errors, df = np.sqrt(np.maximum(covariance.diagonal(), TINY)), self.estimates.df
+        z = self.estimates.params / errors
+        for term, level in self.training.thresholds.items():
+            own = [i for i, column in enumerate(self.columns) if column.term == term]
+            if len(own) == 1:
+                bars[own] = -special.stdtrit(df, max(level, TINY) / 2)
+            elif own:
+                sizes = errors[own]
+                inverse = np.linalg.pinv(
+                    covariance[np.ix_(own, own)] / sizes / sizes[:, None]
+                )
+                others = z[own] @ inverse @ z[own] - z[own] ** 2
+                needed = special.chdtri(len(own), max(level, TINY)) - others
+                bars[own] = np.sqrt(np.maximum(needed, 0))
+        return bars
 
     def design(self, values: Values, index: pd.Index) -> pd.DataFrame:
         matrix = self.training.design.matrix(values, len(index))

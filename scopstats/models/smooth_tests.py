@@ -92,8 +92,13 @@ def _test(fit: Fit, columns: Floats, test: Test) -> tuple[float, float]:
     added = fit.added(columns)
     if added.is_aliased[0] or added.rank >= fit.df_resid:
         return math.nan, math.nan
-    scores = fit.outcome.dependence.total(added.directions[0] * leave_one_out(added))
+    scores = _scores(added, leave_one_out(added)[0])
     return ratio(added.gain, (scores**2).sum())[0], test(added)[0]
+
+
+def _scores(added: AddedVariables, errors: Floats) -> Floats:
+    dependence = added.fit.outcome.dependence
+    return dependence.total(dependence.contributions(added.directions[0], errors))
 
 
 def _by_score(added: AddedVariables) -> Floats:
@@ -101,7 +106,7 @@ def _by_score(added: AddedVariables) -> Floats:
     taken from the residuals of the model without the piece."""
     fit = added.fit
     errors = fit.residual / np.sqrt(np.maximum(1 - fit.leverage, LEAST_ROOM))
-    scores = fit.outcome.dependence.total(added.directions[0] * errors)
+    scores = _scores(added, errors)
     variance = scores @ scores.T
     mean = max(np.trace(variance), TINY)
     shares = (scores**2).sum(axis=0) / mean

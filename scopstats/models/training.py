@@ -1,7 +1,7 @@
 """Chosen terms together with the rows on which to estimate them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,9 @@ class Training:
     all_rows: Rows | None = None
     is_held: Mask | None = None
     shadowed: frozenset[str] = frozenset()  # patsy's functions that name columns too
+    # If it did: the p-value that each selected term had to beat, among so many.
+    thresholds: Mapping[Term, float] = field(default_factory=dict)
+    n_tests: float = 1
 
     @classmethod
     def of(
@@ -82,8 +85,17 @@ class Training:
             learnt = seen = {i: learn(atom, rows) for i, atom in self.atoms.items()}
         else:
             learnt, seen = self._learnt_beside(self.all_rows, self.is_held)
+        learnt = {i: self._filling(each) for i, each in learnt.items()}
         design = self._design_of(learnt, {i: each.values for i, each in seen.items()})
         return design, {i: each.values for i, each in learnt.items()}
+
+    def _filling(self, learnt: Learnt) -> Learnt:
+        """A gap is filled in new rows, though those with one were dropped here."""
+        variable = learnt.variable
+        had_gaps = not set(variable.atom.columns).isdisjoint(self.sample.unfilled)
+        if variable.is_factor or variable.n_missing or not had_gaps:
+            return learnt
+        return learnt._replace(variable=replace(variable, n_missing=1))
 
     def _design_of(self, learnt: Mapping[int, Learnt], searched: Values) -> Design:
         return learn_design(learnt, self.terms, self.centred)

@@ -13,6 +13,7 @@ from scopstats.nonlinear.pursuit import Direction, Pursuit
 from scopstats.nonlinear.waves import Waves
 
 MAX_RIDGES = 12
+_TRIPLE_BUDGET = 2 * 10**8  # rows × variables³
 
 
 class Move(NamedTuple):
@@ -78,6 +79,25 @@ class Proposer:
             )
         if len(pursuit.directions) < MAX_RIDGES:
             yield from self.curves(fit, among, *((10, 20) if only is None else (1, 5)))
+
+        if len(pursuit.directions) + 4 <= MAX_RIDGES:
+            yield from self._triple(fit, among)
+
+    def _triple(self, fit: Fit, among: slice) -> Iterator[Move]:
+        """The best product of three variables, of which no one or two show a trace."""
+        p = len(self.z)
+        if p < 3 or p**3 * fit.n_rows > _TRIPLE_BUDGET or fit.df_resid < 100:
+            return
+        z, rows = np.clip(self.z, -3, 3), np.arange(p)
+        scores = np.array([(z * (row * fit.row_scores)) @ z.T for row in z[among]]) ** 2
+        first = rows[among, None, None]
+        scores *= (rows[:, None] < rows) & (first != rows) & (first != rows[:, None])
+        i, j, k = np.unravel_index(scores.argmax(), scores.shape)
+        support = sorted(map(int, (rows[among][i], j, k)))
+        if scores.any():
+            direction = Direction(tuple(support), np.ones(3))
+            product = z[support].prod(axis=0, keepdims=True)
+            yield Move("triple", direction, None, product, 20 * math.comb(p, 3))
 
     def _joins(self, pursuit: Pursuit, ridge: int, among: slice) -> Iterator[Move]:
         columns = (

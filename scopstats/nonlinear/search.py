@@ -11,6 +11,7 @@ from scopstats.arrays import Floats
 from scopstats.candidates.space import Space
 from scopstats.errors import ScopError
 from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.fit import Fit
 from scopstats.formula.atoms import Missingness
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import choose_test
@@ -22,6 +23,7 @@ from scopstats.nonlinear.training import FoundRidge, RidgeTraining
 from scopstats.search.path import MIN_DF_RESID, TermTest
 from scopstats.search.problem import Problem
 from scopstats.search.search import Search
+from scopstats.search.stand_ins import StandIns
 from scopstats.search.testers import Tester, results_of
 from scopstats.tolerances import TIE
 
@@ -86,8 +88,13 @@ class RidgeSearch(Search):
             len(mains),
         )
         self._proposer = Proposer(self._z, self._is_flag, self._has_gaps, self._p)
+        self._stand_ins = StandIns(space)
         self._kept = tuple(self.path.roles)
         self.state = self._fitted([], self._kept)
+
+    @property
+    def fit(self) -> Fit:
+        return self.state.pursuit.linearised
 
     @property
     def _selected(self) -> list[Term]:
@@ -213,7 +220,24 @@ class RidgeSearch(Search):
                 log_p = self.tester.log_p(
                     offer.added, offer.terms[0] if offer.move is None else ()
                 )
+                if log_p < math.log(offer.level):
+                    log_p = max(log_p, self._beside_stand_ins(state, offer))
                 yield offer, results_of(offer.added, [()], [log_p], offer.level)[0]
+
+    def _beside_stand_ins(self, state: State, offer: _Offer) -> float:
+        """A ridge has too few knots for every curve, and fills gaps by the mean."""
+        fit, terms = state.pursuit.linearised, self._terms_in(state)
+        inside = sorted(term[0] for term in terms if len(term) == 1)
+        controls = [
+            columns
+            for term in offer.terms
+            for columns in self._stand_ins.controls(fit, term, inside)
+        ]
+        if not controls or 2 * sum(map(len, controls)) > fit.df_resid:
+            return -math.inf
+        wider = fit.plus({"controls": np.vstack(controls)})
+        own = offer.terms[0] if offer.move is None else ()
+        return self.tester.log_p(wider.added(offer.added.columns[0]), own)
 
     def _applied(self, offer: _Offer) -> State:
         directions, move = list(self.state.pursuit.directions), offer.move
@@ -225,7 +249,13 @@ class RidgeSearch(Search):
             )
         ):
             return self._fitted(directions, self.state.additive + offer.terms)
-        if move.ridge is None:
+        if move.kind == "triple":
+            # Cubics along these four diagonals add up to the product.
+            for signs in ((1, 1, 1), (1, 1, -1), (1, -1, 1), (1, -1, -1)):
+                directions.append(
+                    move.direction._replace(weights=np.array(signs) * 1.0)
+                )
+        elif move.ridge is None:
             directions.append(move.direction)
         else:
             support, weights = directions[move.ridge]

@@ -4,6 +4,8 @@ from scopstats.errors import counted
 from scopstats.models.model import Model
 from scopstats.models.training import Training
 
+_MOST_NAMED = 8
+
 
 def selection_note(training: Training) -> str:
     if training.searched is not None:
@@ -39,6 +41,11 @@ def sample_facts(model: Model) -> list[tuple[str, str]]:
             f" ({', '.join(f'{n:,} with {why}' for why, n in sample.dropped.items())})"
         )
     facts = [("Rows", rows)]
+    if sample.set_aside:
+        more = len(sample.set_aside) - _MOST_NAMED
+        text = "; ".join(sample.set_aside[:_MOST_NAMED])
+        text += f"; and so in {counted(more, 'more column')}" * (more > 0)
+        facts += [("Set aside", f"{text}. To keep them, pass wild='keep'.")]
     if sample.classes:
         events = int(outcome.y.sum())
         name = sample.response.atom.label

@@ -13,7 +13,7 @@ from scopstats.report import model_charts
 from scopstats.report.axes import Axes
 from scopstats.report.description import effect_label, selection_note
 from scopstats.report.render.blocks import Table
-from scopstats.report.render.numbers import number_text, p_text, statistic_text
+from scopstats.report.render.numbers import number_text, p_text
 
 
 def coefficient_table(
@@ -22,22 +22,22 @@ def coefficient_table(
     only: Collection[Term] | None = None,
 ) -> Table:
     """`remarks` follow the labels of their terms. `only` limits the rows."""
-    statistic = "z" if np.isinf(model.estimates.df) else "t"
     rows = [
         [
             column.label
             + (f" ({remark})" if (remark := remarks.get(column.term or ())) else ""),
             number_text(row.estimate),
             number_text(row.std_error),
-            statistic_text(row.statistic),
-            p_text(row.p_value),
+            number_text(row.ci_low, 3),
+            number_text(row.ci_high, 3),
+            p_text(row.p_search),
             p_text(row.p_bennett),
         ]
         for column, row in zip(model.columns, model.table.itertuples(), strict=True)
         if only is None or column.term in only
     ]
     error = f"{model.outcome.dependence.error_name} SE"
-    return Table(["", "Estimate", error, statistic, "p", "Bennett p"], rows)
+    return Table(["", "Estimate", error, "95% from", "to", "p", "Bennett p"], rows)
 
 
 def coefficient_notes(model: LinearModel, *further: str) -> list[str]:
@@ -71,7 +71,13 @@ def coefficient_notes(model: LinearModel, *further: str) -> list[str]:
     notes += [*outcome.dependence.notes(), *further]
     if not (outcome.dependence.is_independent and outcome.is_two_valued):
         notes.append("Bennett p-values are approximate, as the variance is estimated.")
-    return [*notes, selection_note(training)]
+    if not training.thresholds:
+        return [*notes, selection_note(training)]
+    allowing = (
+        "For a selected term, the interval and p allow for the search; Bennett's p "
+        "does not."
+    )
+    return [*notes, allowing]
 
 
 def _reference_levels(design: Design) -> list[str]:

@@ -91,6 +91,27 @@ def half_normal(candidates: pd.DataFrame, ax: Axes | None) -> Axes:
     return name_axes(ax, (x, "Classical |z| beside the model's other terms"))
 
 
+def alternatives(sets: Mapping[str, Mapping[str, float]], ax: Axes | None) -> Axes:
+    """A bar for each selected term, shared out among it and its alternatives."""
+    ax = one_axes(ax)
+    for row, (term, weights) in enumerate(sets.items()):
+        sizes = np.array(list(weights.values()))
+        colours = [BLUE if other == term else GREY for other in weights]
+        starts = sizes.cumsum() - sizes
+        ax.barh(row, sizes, left=starts, color=colours, edgecolor="white")
+        for other, middle, size in zip(weights, starts + sizes / 2, sizes, strict=True):
+            if other != term and size > 0.08:
+                name = short(other, int(60 * size) + 2)
+                ax.text(middle, row, name, ha="center", va="center", fontsize="small")
+    if not sets:
+        say(ax, "No term has a set of alternatives.")
+    label_rows(ax, list(sets))
+    ax.set_xlim(0, 1)
+    return name_axes(
+        ax, ("Weight of the selected term (blue) and its alternatives", "")
+    )
+
+
 def wealth(ledgers: Mapping[str, Sequence[tuple[int, float]]], ax: Axes | None) -> Axes:
     """Each expert's wealth after so many tests by all of them."""
     ax, lines, names = one_axes(ax), [], []

@@ -30,6 +30,7 @@ def selection_report(record: Record, model: LinearModel) -> Summary:
             Facts(facts),
             _steps(record, model.outcome.is_least_squares),
             *_accounts(record),
+            *_alternatives(record),
             *tables,
             Notes([*warnings, *record.notes, *notes]),
         ]
@@ -116,6 +117,16 @@ def _steps(record: Record, is_least_squares: bool) -> Block:
             steps = "step" if len(numbers) == 1 else "steps"
             ending += f" {method.title()}s decided {steps} {listed(numbers)}."
     return Table(header, rows, name_column=1, footer=ending)
+
+
+def _alternatives(record: Record) -> list[Block]:
+    lines = []
+    for term, weights in record.alternatives.items():
+        if others := [other for other in weights if other != term]:
+            more = f" or {len(others) - 5:,} more" if len(others) > 5 else ""
+            lines.append(f"{term}, or {' or '.join(others[:5])}{more}")
+    opening = "The data cannot tell these terms from their alternatives:"
+    return [Notes([opening, *lines])] if lines else []
 
 
 def _identifiers(record: Record, training: Training) -> list[str]:

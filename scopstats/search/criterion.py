@@ -40,11 +40,16 @@ class CriterionSearch(Search):
         self.penalty = 2.0 if name == "aic" else math.log(fit.n_rows)
         self.facts = [("Rule", name.upper())]
         level = float(np.exp(log_chi2_tail(self.penalty, 1)))
+        self._level = level
         self.notes = [chance_note(level, len(problem.space))]
         if not (dependence := fit.outcome.dependence).is_independent:
             self.notes.append(
                 f"{name.upper()} takes no account of the {dependence.unit_name}."
             )
+
+    @property
+    def _untested_level(self) -> float:
+        return self._level
 
     def run(self) -> None:
         direction = self._direction

@@ -1,5 +1,6 @@
 """All that the data say of one term against a finished model."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from scopstats.search.path import Path
 
 _FEW = 3  # rows
 _NOTABLE = np.log(0.01)  # a weaker effect needs neither a rival nor a few rows
+_SMALL = 64  # degrees of freedom
+_RELATED, _CLOSE = 0.3, 0.5  # correlations
 _NAMED = 12  # candidates, beside the selected ones
 
 
@@ -40,27 +43,25 @@ def every_test(additions: list[AddedVariables], codes: Ints | None) -> pd.DataFr
     return pd.DataFrame({"z": z_of(log_p), "p_value": p_value(log_p)}, names)
 
 
-def rival_of(path: Path, term: Term) -> Rival | None:
-    """The term of the model that takes away most of this one's evidence."""
+def rival_of(path: Path, term: Term, sharing: Collection[Term]) -> Rival | None:
+    """The term of the model that takes away most of this one's evidence, among those
+    that are close to it; those that have it as an alternative, `sharing`, first."""
     columns, fit = path.space.columns(term), path.fit
-    now = classical(fit.added(columns))[0]
-    without = {
-        other: classical(fit.minus(other).added(columns))[0]
-        for other in path.roles
-        if other not in lower_order(term)
-    }
-    best = min(without, key=without.__getitem__, default=None)
-    if best is None or without[best] > min(_NOTABLE, 2 * now):
-        return None
+    needed, rivals = min(_NOTABLE, 2 * classical(fit.added(columns))[0]), []
     constant = Span.intercept(fit.outcome.root_weights).basis
-    ours, theirs = (
-        block_directions(each * fit.outcome.root_weights, constant)
-        for each in (columns, path.space.columns(best))
-    )
-    overlap = ours @ theirs.T
-    size = np.linalg.norm(overlap, 2)
-    correlation = overlap.item() if overlap.size == 1 else size
-    return Rival(best, float(correlation), float(p_value(without[best])))
+    for other in (each for each in path.roles if each not in lower_order(term)):
+        ours, theirs = (
+            block_directions(each * fit.outcome.root_weights, constant)
+            for each in (columns, path.space.columns(other))
+        )
+        if not (overlap := ours @ theirs.T).size:
+            continue
+        size = overlap.item() if overlap.size == 1 else np.linalg.norm(overlap, 2)
+        if abs(size) >= (_RELATED if other in sharing else _CLOSE):
+            log_p = classical(fit.minus(other).added(columns))[0]
+            if other in sharing or log_p <= needed:
+                rivals.append(Rival(other, float(size), float(p_value(log_p))))
+    return min(rivals, key=lambda r: (r.term not in sharing, r.p_without), default=None)
 
 
 def decisive_rows(added: AddedVariables) -> tuple[Ints, float]:
@@ -89,6 +90,11 @@ def every_z(path: Path) -> pd.DataFrame:
     fit, (gain, rank) = path.fit, path.gains()
     outside = np.flatnonzero(rank > 0)
     z = z_of(log_p_of_gain(fit, gain[outside], rank[outside]))
+    if fit.df_resid <= _SMALL and len(z) >= 7:
+        # Lenth's scale: in a small experiment the effects themselves swell the error.
+        sizes = np.sqrt(gain[outside] / rank[outside])
+        scale = np.median(sizes[sizes <= 3.75 * np.median(sizes)]) * 1.5
+        z = np.maximum(z, sizes / scale) if scale > 0 else z
     labels = np.full(len(z), "", dtype=object)
     for place in np.argsort(-z)[:_NAMED]:
         labels[place] = path.space.label(path.space.term(outside[place]))

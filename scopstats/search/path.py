@@ -57,7 +57,7 @@ class Path:
         self.stop_reason = ""  # empty if the search ended because nothing passed
         self.newest: Term | None = None  # if the last move was its entry
         self._screen: Screen | None = None
-        self._inside = np.zeros(len(space), dtype=bool)
+        self.inside = np.zeros(len(space), dtype=bool)
         self._tried: dict[frozenset[Term], list[int]] = {}
         self._latest: tuple[tuple[Any, ...], Fit] = ((), self.fit)
         self.begin_with(kept, "kept")
@@ -119,10 +119,10 @@ class Path:
 
     def eligible(self) -> Mask:
         """The candidates that may enter now. No move is ever made twice."""
-        mask = ~self._inside
+        mask = ~self.inside
         mask[self._tried.get(frozenset(self.roles), [])] = False
         if self.hierarchy == "strict":
-            mask &= np.append(self._inside, True)[self._parents].all(axis=1)
+            mask &= np.append(self.inside, True)[self._parents].all(axis=1)
         return mask
 
     @cached_property
@@ -133,13 +133,17 @@ class Path:
         """The classical gain and the rank of every candidate."""
         if not len(self.space):
             return np.zeros(0), np.zeros(0, dtype=int)
+        return self.screen.gains()
+
+    @property
+    def screen(self) -> Screen:
         if self._screen is None:
             self._screen = Screen(self.space, self.fit)
-        return self._screen.gains()
+        return self._screen
 
     def aliased(self) -> Ints:
         """The candidates outside the model that would add nothing to it."""
-        return np.flatnonzero(~self._inside & (self.gains()[1] == 0))
+        return np.flatnonzero(~self.inside & (self.gains()[1] == 0))
 
     def obstacle(self) -> str:
         """Why no term can enter, whatever its merit; empty if one can."""
@@ -228,7 +232,7 @@ class Path:
         if role:
             self.roles[term] = role
         if (index := self.space.index(term)) is not None:
-            self._inside[index] = role is not None
+            self.inside[index] = role is not None
 
     def _move_to(self, fit: Fit, directions: Floats) -> None:
         self._screen = self._screen and self._screen.follow(self.fit, fit, directions)

@@ -13,8 +13,10 @@ from scopstats.arrays import Floats, Ints, Mask
 from scopstats.candidates.base import Base
 from scopstats.candidates.space import Space
 from scopstats.data.columns import as_numbers
-from scopstats.data.frames import as_frame, columns_by_text, dtype_of, fetch
+from scopstats.data.frames import Frame, as_frame, columns_by_text, dtype_of, fetch
+from scopstats.data.order import running_date
 from scopstats.errors import ScopError
+from scopstats.fitting.findings import Findings
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.sample import read_sample
 from scopstats.formula import terms as algebra
@@ -44,13 +46,18 @@ class Problem:
         namespace: Namespace,
         progress: Progress | None = None,
         within: Mask | None = None,
+        findings: Findings = Findings(),  # noqa: B008
     ) -> None:
         """`within` marks a subsample of the rows that would be searched."""
         frame = as_frame(data)
-        self.scope = Scope(
-            columns_by_text(frame), namespace, len(frame), partial(dtype_of, frame)
+        columns, self.findings = columns_by_text(frame), findings
+        self.options = options = options.among(columns)
+        keys = (
+            _lag_keys(frame, options) if "lag" in str(formula) else options.dependence
         )
-        self.options = options = options.among(self.scope.columns)
+        self.scope = Scope(
+            columns, namespace, len(frame), partial(dtype_of, frame), keys
+        )
         self.formula, self._progress = formula, progress
         self._parser = parser = Parser(self.scope, options.squares, options.columns)
         streams = options.is_open_ended and options.hierarchy != "strict"
@@ -61,9 +68,8 @@ class Problem:
         )
         atoms, powered = parser.atoms, (power.atoms[:, None] for power in self.powers)
         used = algebra.atoms_in(algebra.stacked([terms, kept, start, *powered]))
-        sample = read_sample(
-            frame, response, offsets, [atoms[i] for i in used.tolist()], options
-        )
+        predictors = [atoms[i] for i in used.tolist()]
+        sample = read_sample(frame, response, offsets, predictors, options, findings)
         self.all_rows, (self.sample, self.held_out) = sample.rows, sample.split()
         if within is not None:
             self.sample = self.sample.subset(within, "It")
@@ -214,3 +220,13 @@ class Problem:
         wide = map(algebra.as_tuple, terms[is_wide])
         self._too_wide += [term_label(term, base.atoms) for term in wide]
         return terms[~is_wide]
+
+
+def _lag_keys(frame: Frame, options: Options) -> Mapping[str, Hashable]:
+    """If the newest row comes first, a lag must be told the dates."""
+    keys = {k: v for k, v in options.dependence.items() if k in ("order", "cluster")}
+    if "order" not in keys and isinstance(frame, pd.DataFrame):
+        name = running_date(frame)
+        if name is not None and not frame[name].is_monotonic_increasing:
+            keys["order"] = name
+    return keys

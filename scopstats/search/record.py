@@ -51,6 +51,7 @@ class Record:
     filled: Mapping[str, int]  # counts of missing values by label
     stop_reason: str
     nearest_miss: Miss | None
+    alternatives: Mapping[str, Mapping[str, float]]  # weights, by label
     curvature: Deferred | None = None  # along what the residuals bend, if anything
     accounts: Sequence[Account] = ()
     ledgers: Mapping[str, Sequence[tuple[int, float]]] | None = None  # tests, wealth

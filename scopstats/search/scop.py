@@ -30,6 +30,8 @@ class PermutationTester(Tester):
     def __init__(self, path: Path, test: NamedTest, permuter: Permuter) -> None:
         super().__init__(path, test)
         self.permuter = permuter
+        if not self.has_bound:  # Minster's own steps
+            self.stand_ins = None
 
     def test_any(self, term: Term, level: float) -> TermTest:
         """On a copy of the generator, so that asking twice gives one answer."""
@@ -63,9 +65,9 @@ class MaximumTester(PermutationTester):
     """
 
     def __init__(self, path: Path, test: NamedTest, permuter: Permuter) -> None:
+        self.has_bound = permuter.what == "residuals"
         super().__init__(path, test, permuter)
         self.n_tests = max(len(path.space), 1)
-        self.has_bound = permuter.what == "residuals"
         if self.has_bound:
             cost = path.space.n_rows * path.space.n_columns * permuter.count
             self.permutes = (
@@ -81,7 +83,11 @@ class MaximumTester(PermutationTester):
         return best and self._decide(self.path.fit, best)
 
     def decide_on(self, fit: Fit, term: Term, level: float) -> TermTest:
-        return self._decide(fit, self.test_term(fit, term, level))
+        return self._decide(fit, Tester.decide_on(self, fit, term, level))
+
+    def decide_within(self, fit: Fit, term: Term, level: float) -> TermTest:
+        result = super().decide_within(fit, term, level)
+        return _decided(result, result.log_p, "bound")
 
     def _decide(self, fit: Fit, result: TermTest) -> TermTest:
         level = familywise(result.threshold, self.n_tests)

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.fit import Fit
 from scopstats.fitting.outcome import Outcome
 from scopstats.formula.terms import Term, count_by_kind
 from scopstats.inference.tails import p_value
 from scopstats.models.training import Training
 from scopstats.search.aliases import aliases
+from scopstats.search.alternatives import Alternative, alternatives
 from scopstats.search.path import TermTest
 from scopstats.search.problem import Problem
 from scopstats.search.record import Miss, Record
@@ -27,6 +30,34 @@ class Search(ABC):
         self.nearest_miss: tuple[str, TermTest] | None = None  # with its label
         self.facts: list[tuple[str, str]] = []  # for the head of the report
         self.notes: list[str] = []
+        self._sets: tuple[Fit | None, dict[Term, list[Alternative]]] = None, {}
+
+    @property
+    def fit(self) -> Fit:
+        """Of the model as it stands."""
+        return self.path.fit
+
+    @property
+    def alternatives(self) -> dict[Term, list[Alternative]]:
+        if self.ranks_by_gain and self._sets[0] is not self.fit:
+            self._sets = self.fit, alternatives(self.path)
+        return self._sets[1]
+
+    @property
+    def n_tests(self) -> float:
+        """How many candidates had their chance."""
+        return max(len(self.path.space), 1)
+
+    def threshold_of(self, term: Term) -> float:
+        """The p-value below which a selected term had to fall."""
+        label = self.path.space.label(term)
+        own = [step["threshold"] for step in self.path.steps if step["term"] == label]
+        return own[-1] if own else self._untested_level
+
+    @property
+    def _untested_level(self) -> float:
+        """For a term that was in the model from the start."""
+        return self.problem.options.alpha / self.n_tests
 
     @abstractmethod
     def run(self) -> None: ...
@@ -58,6 +89,10 @@ class Search(ABC):
             filled={base.atoms[atom].label: n for atom, n in base.filled.items()},
             stop_reason=path.stop_reason or "no candidate is left to test",
             nearest_miss=miss,
+            alternatives={
+                path.space.label(term): {path.space.label(t): w for t, w in others}
+                for term, others in self.alternatives.items()
+            },
         )
 
     def training(self) -> Training:
@@ -67,7 +102,9 @@ class Search(ABC):
         searched = problem.sample._replace(rows=problem.base.rows)  # adopted ones too
         training = Training.of(atoms, terms, self.path.hierarchy == "parents", searched)
         if problem.held_out is None:
-            return training
+            chosen = (term for term, role in self.roles.items() if role == "selected")
+            thresholds = {term: self.threshold_of(term) for term in chosen}
+            return replace(training, thresholds=thresholds, n_tests=self.n_tests)
         return training.holding_out(problem.held_out, problem.all_rows)
 
     def _missed(self, result: TermTest) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import compress, islice
 
 import numpy as np
@@ -14,14 +15,26 @@ from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import NamedTest
 from scopstats.inference.classical import f_statistic
 from scopstats.inference.robust import first_try_within, robust
+from scopstats.search.own_past import OwnPast
 from scopstats.search.path import Path, TermTest
 from scopstats.search.ranking import strongest_first, weakest_first
+from scopstats.search.stand_ins import StandIns
+
+_MOST_UNSCREENED = 2_000_000  # rows × columns
 
 
 class Tester:
     """The add-and-delete loop asks a tester three questions; subclasses may differ."""
 
     def __init__(self, path: Path, test: NamedTest) -> None:
+        space, outcome = path.space, path.fit.outcome
+        self.stand_ins = StandIns(space) if test.name != "classical" else None
+        self._past = OwnPast(space, outcome)
+        # Filtered rows can show what the classical test, and so the screen, cannot.
+        if self._past.is_series and space.n_rows * space.n_columns <= _MOST_UNSCREENED:
+            test = replace(
+                test, screened=test.screened and not outcome.is_least_squares
+            )
         self.path, self.test = path, test
 
     def best_candidate(self, level: float) -> TermTest | None:
@@ -71,7 +84,23 @@ class Tester:
 
     def decide_on(self, fit: Fit, term: Term, level: float) -> TermTest:
         """The last word on one term against `fit`."""
-        return self.test_term(fit, term, level)
+        return self.beside_stand_ins(fit, self.test_term(fit, term, level))
+
+    def decide_within(self, fit: Fit, term: Term, level: float) -> TermTest:
+        """The same for a term that `fit` holds, by the test's own p-value."""
+        return Tester.decide_on(self, fit.minus(term), term, level)
+
+    def beside_stand_ins(self, fit: Fit, result: TermTest) -> TermTest:
+        """A new variable must pass beside the curves and the gaps of the old ones."""
+        if not self.stand_ins or result.log_p > math.log(max(result.threshold, 0.1)):
+            return result
+        inside = [term[0] for term in fit.span.coordinates if len(term) == 1]
+        controls = self.stand_ins.controls(fit, result.term, inside)
+        if not controls or 2 * sum(map(len, controls)) > fit.df_resid:
+            return result
+        wider = fit.plus({"controls": np.vstack(controls)})
+        again = self.test_term(wider, result.term, result.threshold)
+        return result._replace(log_p=max(result.log_p, again.log_p))
 
     def _results(self, level: float, reach: float) -> Iterator[TermTest]:
         """Exact tests, as needed, of the candidates whose p-value may be in `reach`."""
@@ -80,7 +109,11 @@ class Tester:
         order = strongest_first(path, screen_level, self.unscreened(space))
         size, largest = 1, max(1, BATCH_SIZE // 4 // space.n_rows)
         while batch := list(islice(order, size)):
-            singles = [index for index in batch if space.widths[index] == 1]
+            singles = [
+                index
+                for index in batch
+                if space.widths[index] == 1 and not self._past.holds(index)
+            ]
             ready = dict(
                 zip(singles, self._single_results(singles, level), strict=True)
             )
@@ -88,17 +121,18 @@ class Tester:
                 term = space.term(index)
                 result = ready.get(index) or self.test_term(path.fit, term, level)
                 promising = result.log_p <= math.log(reach)
-                yield self.given_parents(result) if promising else result
+                yield self.confirmed(result) if promising else result
             size = min(4 * size, largest)
             path.tick()
 
-    def given_parents(self, result: TermTest) -> TermTest:
+    def confirmed(self, result: TermTest) -> TermTest:
         """A product may only be standing in for a parent: it must pass beside them."""
-        if not self.path.missing_parents(result.term):
-            return result
-        fit = self.path.with_parents(result.term)
-        again = self.test_term(fit, result.term, result.threshold)
-        return max(result, again, key=lambda each: each.log_p)
+        fit = self.path.fit
+        if self.path.missing_parents(result.term):
+            wider = self.path.with_parents(result.term)
+            again = self.test_term(wider, result.term, result.threshold)
+            result = max(result, again, key=lambda each: each.log_p)
+        return self.beside_stand_ins(fit, result)
 
     def unscreened(self, space: Space) -> Ints:
         """The factors, which can pass through one level whatever their F test."""
@@ -120,6 +154,8 @@ class Tester:
         return results_of(added, [term], [self.log_p(added, term)], level)[0]
 
     def log_p(self, added: AddedVariables, term: Term) -> float:
+        if self._past.is_all_of(term):
+            return float(self.test.single(added)[0])
         codes = self.path.space.base.codes
         return self.test.of_one(added, codes.get(term[0]) if len(term) == 1 else None)
 

@@ -6,6 +6,7 @@ from scopstats.inference.catalogue import choose_test
 from scopstats.multitest.rules import Rule, chance_note
 from scopstats.search.path import DIRECTIONS, TermTest
 from scopstats.search.problem import Problem
+from scopstats.search.refinements import Refinements
 from scopstats.search.search import Search
 from scopstats.search.testers import Tester
 
@@ -39,10 +40,20 @@ class ThresholdSearch(Search):
         after every one of them has been.
         """
         adds, deletes = self._direction != "backward", self._direction != "forward"
+        last_moves = Refinements(self.tester, self._level_for)
+        is_refined = (
+            self._direction == "both"
+            and self.rule.name in ("bonferroni", "adaptive")
+            and not self.problem.options.is_textbook
+        )
         while True:
             added = adds and self._add()
             deleted = deletes and self._delete(thorough=not added)
-            if not (added or deleted or (deletes and self._demote())):
+            if added or deleted or (deletes and self._demote()):
+                continue
+            if not is_refined or not (
+                last_moves.add_together() or last_moves.swap(self.alternatives)
+            ):
                 break
         if not adds:
             self.path.end_backward_search()
@@ -50,6 +61,14 @@ class ThresholdSearch(Search):
     @property
     def _entry_level(self) -> float:
         return self.rule.entry_level(len(self.path.selected))
+
+    def _level_for(self, count: int) -> float:
+        """For the last of so many more terms."""
+        return self.rule.entry_level(max(len(self.path.selected) + count - 1, 0))
+
+    @property
+    def _untested_level(self) -> float:
+        return self._stay_level
 
     @property
     def _stay_level(self) -> float:

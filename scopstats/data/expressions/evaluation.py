@@ -15,6 +15,7 @@ from scopstats.data.columns import missing_rows
 from scopstats.data.expressions.interpreter import Argument, Interpreter, Value
 from scopstats.data.expressions.operations import Declared, as_column, differs, in_days
 from scopstats.data.expressions.vocabulary import unknown_parts
+from scopstats.data.order import index_times
 from scopstats.errors import ScopError
 from scopstats.formula.atoms import (
     Atom,
@@ -23,6 +24,7 @@ from scopstats.formula.atoms import (
     Expression,
     Missingness,
     Reading,
+    is_lagged,
 )
 from scopstats.formula.namespace import Captured
 
@@ -69,6 +71,8 @@ def fix(expression: Expression, frame: pd.DataFrame) -> tuple[Expression, Evalua
     readings = tuple(_reading(_named(frame, name)) for name in expression.columns)
     expression = replace(expression, readings=readings)
     result, fixed = _compute(expression, frame, learns=True)
+    if is_lagged(fixed):  # new rows bring their own past
+        return fixed, result
     if fixed.captured or unknown_parts(fixed.source):
         fixed = replace(fixed, is_row_wise=_acts_row_by_row(fixed, frame, result))
     if fixed.captured and fixed.is_row_wise:
@@ -85,6 +89,12 @@ def _named(frame: pd.DataFrame, name: Hashable) -> pd.Series:
 def _compute(
     atom: Expression, frame: pd.DataFrame, unseen: str = "raise", learns: bool = False
 ) -> tuple[Evaluated, Expression]:
+    times = index_times(frame) if is_lagged(atom) else None
+    if times is not None:  # a lag goes back in time, whichever way the rows run
+        sequence = np.argsort(times, kind="stable")
+        in_time = frame[list(atom.columns)].iloc[sequence].reset_index(drop=True)
+        evaluated, atom = _compute(atom, in_time, unseen, learns)
+        return evaluated.take(np.argsort(sequence)), atom
     arguments = [
         _argument(_named(frame, name).reset_index(drop=True), reading, unseen, atom)
         for name, reading in zip(atom.columns, atom.readings, strict=True)
@@ -106,7 +116,7 @@ def _compute(
             f"{atom.label} could not be computed. Check its arguments. "
             f"{type(error).__name__}: {error}"
         ) from error
-    evaluated = _checked(result, atom.label, gaps)
+    evaluated = _checked(result, atom.label, gaps | is_lagged(atom))
     return evaluated, _rewritten(atom, result, interpreter) if learns else atom
 
 

@@ -213,7 +213,7 @@ class Interpreter:
             inputs[0] = self._columns[arguments[0].node.id].as_text()
         elif name == "np.isin":
             inputs[0] = self._compared(*arguments[:2])
-        elif name != "I":
+        elif name not in ("I", "_lag"):
             inputs = in_days(inputs)
         value = self._apply(name, function, inputs, _values(options))
         return Value(value, _call_node(node.func, arguments, options), True)

@@ -191,6 +191,8 @@ def differs(first: Any, second: Any) -> Mask:
         size = np.abs(ours).max(initial=0, where=np.isfinite(ours))
         same = np.isclose(ours, theirs, rtol=0, atol=1e-11 * size, equal_nan=True)
     else:
-        ours, theirs = (f.astype(object).fillna("").map(str) for f in (first, second))
+        ours, theirs = (
+            f.astype(object).map(str).where(f.notna(), "") for f in (first, second)
+        )
         same = ours.to_numpy() == theirs.to_numpy()
     return ~same.all(axis=1)

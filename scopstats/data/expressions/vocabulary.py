@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scopstats.data.expressions import operations, transforms
+from scopstats.data.order import lagged
 from scopstats.formula.terms import MAX_DEGREE
 
 
@@ -37,6 +38,7 @@ FUNCTIONS |= {
     # The rest appear only once an expression has been fixed.
     "_date": pd.Timestamp,
     "_duration": pd.Timedelta,
+    "_lag": lagged,
     "_number": operations.as_number,
     "_text": _unchanged,
 }
@@ -57,7 +59,7 @@ METHODS = {
 
 # These are shown the missing values too; any other gets the complete rows.
 SEE_GAPS = {
-    *("I", "C", "_number", "_text", "where", "mask", "combine_first"),
+    *("I", "C", "_lag", "_number", "_text", "where", "mask", "combine_first"),
     *("isna", "isnull", "notna", "notnull", "isnan", "isfinite", "fmin", "fmax"),
     *("fillna", "nan_to_num", "ffill", "bfill", "interpolate", "replace"),
     *("shift", "diff", "pct_change", "rolling", "expanding", "ewm", "groupby"),

@@ -14,13 +14,13 @@ def p_text(p: float) -> str:
     return f"{p:.4f}" if p < 0.01 else f"{p:.3f}"
 
 
-def number_text(value: float) -> str:
-    """Four significant digits."""
+def number_text(value: float, digits: int = 4) -> str:
+    """With so many significant digits."""
     if math.isnan(value):
         return "n/a"
-    if 1_000 <= abs(value) < 1e9:
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
         return f"{value:,.0f}"
-    return f"{value:#.4g}" if value else "0"
+    return f"{value:#.{digits}g}" if value else "0"
 
 
 def statistic_text(value: float) -> str:

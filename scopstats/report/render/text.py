@@ -42,15 +42,17 @@ def _wrap(text: str, width: int, indent: str = "") -> list[str]:
 def _table(table: Table) -> list[str]:
     rows, named = [table.header, *table.rows], table.name_column
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    excess = sum(widths) + len(_GAP) * (len(widths) - 1) - WIDTH
+    gap = _GAP if sum(widths) + len(_GAP) * (len(widths) - 1) <= WIDTH else _GAP[1:]
+    excess = sum(widths) + len(gap) * (len(widths) - 1) - WIDTH
     widths[named] = max(widths[named] - max(excess, 0), 8)
-    lines = []
+    margin, lines = " " * (sum(widths[:named]) + len(gap) * named), []
     for row in rows:
         cells = [cell.rjust(width) for cell, width in zip(row, widths, strict=True)]
-        *above, last = _wrap_name(row[named], widths[named])
-        cells[named] = last.ljust(widths[named])
-        margin = " " * (sum(widths[:named]) + len(_GAP) * named)
-        lines += [*(margin + line for line in above), _GAP.join(cells)]
+        # A name that is too long for its column stands above its numbers.
+        above = _wrap_name(row[named], WIDTH - len(margin)) or [""]
+        fits = len(above[-1]) <= widths[named]
+        cells[named] = (above.pop() if fits else "").ljust(widths[named])
+        lines += [*(margin + line for line in above), gap.join(cells)]
     return lines + (_wrap(table.footer, WIDTH, "  ") if table.footer else [])
 
 

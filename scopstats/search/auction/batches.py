@@ -51,7 +51,7 @@ class Batch(ABC):
 
     def test_term(self, tester: Tester, index: int, level: float) -> TermTest:
         result = tester.test_term(tester.path.fit, self.term(index), level)
-        return tester.given_parents(result) if result.passes else result
+        return tester.confirmed(result) if result.passes else result
 
 
 class TermBatch(Batch):

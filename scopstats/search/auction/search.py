@@ -21,9 +21,10 @@ from scopstats.search.path import MIN_DF_RESID, TermTest
 from scopstats.search.problem import Problem
 from scopstats.search.ranking import shortlist
 from scopstats.search.record import Account, Record
+from scopstats.search.refinements import Refinements
 from scopstats.search.search import Search
 from scopstats.search.testers import Tester
-from scopstats.tolerances import TINY
+from scopstats.tolerances import TIE, TINY
 
 PRODUCT_SHARE = 0.4  # of each payout, for the expert that the discovery founds
 
@@ -62,10 +63,33 @@ class AuctionSearch(Search):
         # For each bidder: the number of tests by all, and its wealth then.
         self.ledgers: dict[Bidder, list[tuple[int, float]]] = {}
         self._offers: list[tuple[Ints, Floats]] = []  # listed terms, and their stakes
+        # Not if the user's own experts have all the wealth.
+        is_shared = sum(expert.share or 0 for expert in experts) < 1 - TIE
+        self._looks_again = is_shared and not problem.options.is_textbook
         self._scores: dict[Bidder, _Scores] = {}
         self._offered: set[Term] = set()  # by founded experts, to the current model
 
+    @property
+    def n_tests(self) -> float:
+        levels = [step["threshold"] for step in self.path.steps]
+        return max(self._counts.total(), self._alpha / max(levels, default=1), 1)
+
     def run(self) -> None:
+        """When the bidding ends, the last moves are made at Bonferroni's level."""
+        level = self._alpha / max(self._counts.total(), 1)
+        last_moves = Refinements(
+            self.tester, lambda _: level, expert="last look", wealth=np.nan
+        )
+        self._bid()
+        while self._looks_again and (
+            last_moves.add_together() or last_moves.swap(self.alternatives)
+        ):
+            self.nearest_miss = None
+            for bidder in self.bidders:
+                bidder.wake()
+            self._bid()
+
+    def _bid(self) -> None:
         path = self.path
         while not path.obstacle():
             bids = {b: b.stakes(1)[0] for b in self.bidders if b.has_offer()}

@@ -1,0 +1,185 @@
+"""Dependence among the rows that nobody declared, as a finished search shows it.
+
+The rows of a file are often sorted, by the response or by a variable. That is no
+dependence, though neighbours are alike, and most of the care here goes to telling so.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from scopstats.arrays import Floats, Ints
+from scopstats.data.splines import hinges
+from scopstats.dependence.autoregression import Filter, is_serial
+from scopstats.dependence.calendar import trend_and_seasons
+from scopstats.dependence.clustered import Clustered
+from scopstats.dependence.dependence import Dependence
+from scopstats.dependence.ordered import Ordered
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.span import Span, residualise, unit
+from scopstats.inference.rank import midranks
+from scopstats.inference.robust import robust
+from scopstats.inference.tails import log_f_tail
+from scopstats.search.search import Search
+
+# The check is lax if a variable drifts too: only then can dependence do harm.
+_LEVEL, _LAX_LEVEL = 0.005, 0.2
+_LEAST_ROWS, _LEAST_RUNS = 20, 10
+_SORTED = 0.9  # a rank correlation with the row number, or a share of rising steps
+_WANDERS = 0.5  # a first autocorrelation
+
+
+def undeclared_dependence(search: Search) -> Dependence | None:
+    fit, space = search.fit, search.path.space
+    if fit.n_rows < _LEAST_ROWS or fit.is_exact:
+        return None
+    if (labels := _repeats(search)) is not None:
+        return Clustered(labels, "repeated rows")
+    if _is_blocked(fit.outcome.y):
+        return None
+    atoms = dict.fromkeys(atom for term in search.roles for atom in term)
+    codes = space.base.codes
+    x = [codes[a] * 1.0 if a in codes else space.columns((a,))[0] for a in atoms]
+    runs = _runs(x, fit.n_rows)
+    if _has_many_terms_for(runs, x) and not _follows_the_response(fit.outcome.y, x):
+        return Clustered(runs, "runs of rows")
+    level = _LAX_LEVEL if any(_drifts(each) for each in x) else _LEVEL
+    if not _leaves_dependence(fit, level) or _follows_the_response(fit.outcome.y, x):
+        return None
+    if (design := _design_of_order(x, runs)) and not _leaves_dependence(
+        fit.plus({"order": np.vstack(design)}), level
+    ):
+        return None
+    if runs[-1] + 1 >= _LEAST_RUNS and _are_clusters(runs, fit.residual):
+        return Clustered(runs, "runs of rows")
+    description = "a series, in the rows' own order, as the residuals show"
+    return Ordered(np.arange(fit.n_rows, dtype=float), description)
+
+
+def _repeats(search: Search) -> Ints | None:
+    """Labels for the rows that are copies of each other, if there are many, and more
+    than a response with few values would give by chance."""
+    y, base = search.fit.outcome.y, search.problem.base
+    ordered = np.sort(y)
+    if (ordered[1:] == ordered[:-1]).mean() < 0.05 or not base.store.size:
+        return None
+    weights = np.random.default_rng(0).uniform(1, 2, min(base.store.size, 200))
+    kernel = partial(_fingerprints, weights)
+    prints = base.store.total(kernel, np.empty((0, len(y))), np.hstack)
+    labels = np.unique(prints.round(9), return_inverse=True)[1]
+    order = np.argsort(labels, kind="stable")
+    is_copy = np.diff(labels[order]) == 0
+    if is_copy.mean() < 0.05 or labels.max() + 1 < max(_LEAST_ROWS, len(y) / 20):
+        return None
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    by_chance = is_copy.sum() * (1 - shares @ shares)
+    differing = (np.diff(y[order])[is_copy] != 0).sum()
+    is_beyond_chance = by_chance >= 5 and differing <= 0.02 * by_chance
+    return labels if is_beyond_chance else None
+
+
+def _fingerprints(weights: Floats, matrix: Floats, _: Floats) -> Floats:
+    return np.asarray(np.einsum("p,pn->n", weights, matrix[: len(weights)]))
+
+
+def _is_blocked(y: Floats) -> bool:
+    """Whether a response with few values lies in a few long runs."""
+    changes = np.count_nonzero(np.diff(y))
+    return bool(changes < len(y) / 4 and changes < 3 * len(np.unique(y)))
+
+
+def _drifts(x: Floats) -> bool:
+    """Whether neighbours are alike, and not as the file is sorted by this variable."""
+    centred = unit(x - x.mean())
+    if centred[1:] @ centred[:-1] < max(0.25, 4 / np.sqrt(len(x))):
+        return False
+    return int(np.count_nonzero(np.diff(x))) >= _LEAST_RUNS and not _is_monotone(x)
+
+
+def _leaves_dependence(fit: Fit, level: float) -> bool:
+    """Whether the residuals depend on those before, or on the response's own course.
+
+    Noisy copies of a trend can soak up so much of it that only the second shows.
+    """
+    if fit.is_exact or fit.df_resid < _LEAST_RUNS:
+        return False
+    if is_serial(fit.residual, level):
+        return True
+    response = fit.outcome.y - fit.outcome.offset * fit.outcome.is_least_squares
+    if fit.rank == 1 or not is_serial(response, _LEVEL):
+        return False
+    found, centred = Filter.fitted_to(response), response - response.mean()
+    past = centred - found.apply(centred) / found.taps[0]
+    past[: found.order] = 0
+    trend, seasons = trend_and_seasons(response)
+    courses = [unit(past)[None], trend[1:2], trend] + [seasons] * bool(len(seasons))
+    return any(robust(fit.added(each))[0] < np.log(level / 3) for each in courses)
+
+
+def _follows_the_response(y: Floats, variables: list[Floats]) -> bool:
+    """Whether the file is sorted by the response, or by something much like it. Then
+    the variables depend on their neighbours only through the response."""
+    ranks, steps = midranks(y), np.sign(np.diff(y))
+    is_sorted = max(
+        abs(unit(ranks) @ unit(midranks(np.arange(len(y), dtype=float)))),
+        0.5 + abs(steps.sum()) / (2 * np.count_nonzero(steps)),
+    )
+    if not variables:
+        return bool(is_sorted > _SORTED)
+    curve = np.vstack([ranks, hinges(ranks)])
+    basis = Span.intercept(np.ones(len(y))).plus("y", curve).basis
+    rest = unit(residualise(np.array(list(map(midranks, variables))), basis))
+    if is_sorted > _SORTED:
+        return bool(np.median(np.vecdot(rest[:, 1:], rest[:, :-1])) < _WANDERS)
+    return not any(is_serial(each, 0.05 / len(rest)) for each in rest)
+
+
+def _stays_in_runs(x: Floats) -> bool:
+    changes = np.count_nonzero(np.diff(x)) / len(x)
+    if changes > 0.6:
+        return False
+    shares = np.unique(x, return_counts=True)[1] / len(x)
+    return bool(changes < 0.6 * (1 - shares @ shares))
+
+
+def _runs(variables: list[Floats], n_rows: int) -> Ints:
+    """Labels for the stretches in which the slowly changing variables stand still."""
+    changes = np.zeros(n_rows - 1, dtype=bool)
+    for x in filter(_stays_in_runs, variables):
+        changes |= np.diff(x) != 0
+    return np.append(0, changes.cumsum())
+
+
+def _has_many_terms_for(runs: Ints, variables: list[Floats]) -> bool:
+    """Enough variables that have a new value in each run can fit the means of the runs,
+    and leave no dependence to see."""
+    count = runs[-1] + 1
+    if count < _LEAST_RUNS:
+        return False
+    own = [x for x in variables if _stays_in_runs(x) and 2 * len(np.unique(x)) > count]
+    return len(own) >= max(3, count / 10)
+
+
+def _design_of_order(variables: list[Floats], runs: Ints) -> list[Floats]:
+    """Columns for any effect of the variables by which the file is sorted."""
+    columns = [hinges(unit(x) * len(x)) for x in variables if _is_monotone(x)]
+    if 1 < runs[-1] + 1 < _LEAST_RUNS:
+        columns.append((runs == np.arange(runs[-1])[:, None]).astype(float))
+    return [each for each in columns if len(each)]
+
+
+def _is_monotone(x: Floats) -> bool:
+    """Throughout, or within a few blocks."""
+    steps = np.sign(np.diff(x))
+    return bool(abs(steps.sum()) >= 0.7 * np.count_nonzero(steps))
+
+
+def _are_clusters(runs: Ints, residual: Floats) -> bool:
+    """Whether the runs differ, and each is independent of the one before."""
+    sizes = np.bincount(runs)
+    means, df = np.bincount(runs, residual) / sizes, len(runs) - len(sizes)
+    within = ((residual - means[runs]) ** 2).sum() / max(df, 1)
+    between = sizes @ means**2 / len(sizes)
+    statistic = between / max(within, 1e-12 * between, 1e-300)
+    differ = log_f_tail(statistic, len(sizes), max(df, 1)) < np.log(0.05)
+    return bool(differ) and not is_serial(means, 0.01)

@@ -1,0 +1,95 @@
+"""What the model's own variables could explain, and a new one only seems to.
+
+A variable that is in the model as a straight line, or with its gaps filled by the mean,
+leaves part of its effect over. Any correlate of it would pick that up.
+"""
+
+import numpy as np
+
+from scopstats.arrays import Floats
+from scopstats.candidates.space import Space
+from scopstats.data.splines import hinges
+from scopstats.fitting.added import AddedVariables
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.span import unit
+from scopstats.formula.atoms import Missingness, columns_of
+from scopstats.formula.terms import Term
+from scopstats.inference.classical import classical
+
+_SAMPLED = 2_000  # rows, on which to see whether two variables are related
+_RELATED = 2.5  # a z statistic
+_BENT = np.log(0.05)
+_FUNCTION = 0.95  # of a candidate: if a curve explains as much, it is that curve
+_WEAKER = 0.7  # the slope in the complete rows, as a share of that in all
+
+
+class StandIns:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._rows = slice(None, None, -(-space.n_rows // _SAMPLED))
+        self._shapes: dict[int, Floats] = {}
+        self._curves: dict[int, Floats] = {}
+
+    def controls(self, fit: Fit, term: Term, inside: list[int]) -> list[Floats]:
+        """The columns beside which a term must pass too, if it has a new variable.
+        `inside` are the atoms of the model."""
+        base = self._space.base
+        own = set(columns_of(base.atoms[atom] for atom in term))
+        if own <= set(columns_of(base.atoms[atom] for atom in inside)):
+            return []
+        atoms = [
+            atom
+            for atom in inside
+            if base.width[atom] == 1
+            and own.isdisjoint(base.atoms[atom].columns)
+            and not isinstance(base.atoms[atom], Missingness)
+        ]
+        if not (related := self._related(atoms, term)):
+            return []
+        added = fit.added(self._space.columns(term))
+        kinds = (self._curve, self._gaps)
+        return [
+            each for atom in related for kind in kinds for each in kind(added, atom)
+        ]
+
+    def _related(self, atoms: list[int], term: Term) -> list[int]:
+        if not atoms:
+            return []
+        columns = _centred(self._space.columns(term)[:, self._rows])
+        shapes = np.vstack([self._shapes_of(atom) for atom in atoms])
+        z = np.abs(shapes @ columns.T).reshape(len(atoms), -1).max(axis=1)
+        is_related = z * np.sqrt(columns.shape[1]) > _RELATED
+        return np.array(atoms)[is_related].tolist()
+
+    def _shapes_of(self, atom: int) -> Floats:
+        """A line and a V, both flat where the variable's far values would decide."""
+        if atom not in self._shapes:
+            line = np.tanh(self._space.columns((atom,))[0, self._rows])
+            self._shapes[atom] = _centred(np.array([line, np.abs(line)]))
+        return self._shapes[atom]
+
+    def _curve(self, added: AddedVariables, atom: int) -> list[Floats]:
+        if atom not in self._curves:
+            self._curves[atom] = hinges(self._space.columns((atom,))[0])
+        if not len(curve := self._curves[atom]):
+            return []
+        bend = added.fit.added(curve)
+        if 2 * bend.rank > bend.df_resid or classical(bend)[0] > _BENT:
+            return []
+        overlap = ((bend.directions[0] @ added.directions[0].T) ** 2).sum() / added.rank
+        return [curve] if overlap < _FUNCTION else []
+
+    def _gaps(self, added: AddedVariables, atom: int) -> list[Floats]:
+        """A slope of its own in the rows with a gap, so that the others decide."""
+        if atom not in self._space.base.filled:
+            return []
+        is_gap = self._space.columns((atom,))[0] == 0
+        effect = added.score[0] @ added.directions[0]
+        complete = effect * ~is_gap
+        if complete @ added.fit.residual >= _WEAKER * (complete @ complete):
+            return []
+        return [np.array([is_gap, unit(is_gap * effect / added.fit.scale)])]
+
+
+def _centred(columns: Floats) -> Floats:
+    return unit(columns - columns.mean(axis=1, keepdims=True))
