@@ -174,6 +174,13 @@ def test_a_wild_cell_among_the_held_out_rows(clean):
     assert scop("y ~ .", clean, missing="raise").nobs == 199
 
 
+def test_a_rare_payout_is_not_wild(rng):
+    y = np.append(rng.choice([0, 2], 500), [100 / 3, 100 / 3])
+    assert not len(wild_places(y, 8))
+    y[-2:] = 9999
+    assert wild_places(y, 8).tolist() == [500, 501]
+
+
 def test_skew_is_not_wild(rng):
     draws = rng.lognormal(0, 2, (500, 200)), rng.standard_cauchy((500, 200))
     assert sum(len(wild_places(x, 8)) > 0 for x in np.vstack(draws)) <= 3

@@ -10,6 +10,7 @@ from scopstats.arrays import Floats, Ints
 _CHANCE = 1e-4  # of so long a jump in a tail like that of the other values
 _LIGHTEST = 0.15  # the tail of a bounded column, as the inverse of a Pareto index
 _MOST = 3  # wild values, unless they are one code such as 9999
+_VARIED = 10  # distinct values
 _TAIL = 20  # values
 _NONE = np.zeros(0, dtype=int)
 
@@ -31,7 +32,10 @@ def wild_places(values: Floats, least_ratio: float) -> Ints:
     jumps = far[:-1] / far[1:]
     for count in np.flatnonzero(jumps[:most] > least_ratio)[::-1] + 1:
         places, tail = known[order[:count]], far[count:][: min(_TAIL, len(known) // 2)]
-        if len(tail) < 5 or (count > _MOST and not _is_code(values[places])):
+        # Beside a few fixed amounts, a rare large one may be a payout, and no error.
+        is_discrete = len(np.unique(np.delete(values[known], order[:count]))) < _VARIED
+        needs_code = count > _MOST or is_discrete
+        if len(tail) < 5 or (needs_code and not _is_code(values[places])):
             continue
         weight = max(np.log(tail[:-1] / tail[-1]).mean(), _LIGHTEST)
         if np.log(jumps[count - 1]) > -weight * np.log(_CHANCE):
