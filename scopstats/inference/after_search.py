@@ -1,4 +1,4 @@
-"""Intervals and p-values that allow for the search that chose a term."""
+"""Intervals that allow for the search that chose a term."""
 
 import numpy as np
 from scipy import special
@@ -6,12 +6,6 @@ from scipy import special
 from scopstats.arrays import Floats
 
 _FAR = 12  # standard errors past the threshold, where it no longer matters
-
-
-def best_of(p: Floats, n_tests: float) -> Floats:
-    """The chance that the best of so many useless candidates does as well."""
-    with np.errstate(divide="ignore"):
-        return -np.expm1(n_tests * np.log1p(-p))
 
 
 def interval_given_selection(

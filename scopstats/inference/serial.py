@@ -20,9 +20,8 @@ from scopstats.inference.tails import log_chi2_tail
 _LEVEL = 0.005
 _PRICE = np.log(20)  # of each further route
 _ALL_OF_IT, _MOST_OF_IT = 0.99, 0.8  # of a single column; of a block's effect
-_WANDERING = (
-    30  # over the rows: a filter that leaves less of a constant may be a walk's
-)
+# Over the rows: a filter that leaves less of a constant than this may be a walk's.
+_WANDERING = 30
 _DOUBT = 9  # the factor by which a walk's drift can then swell a χ²
 _FILTERED: "WeakKeyDictionary[Fit, _Filtered | None]" = WeakKeyDictionary()
 

@@ -14,12 +14,13 @@ from scopstats.data.design import DesignColumn, Values
 from scopstats.errors import ScopError, counted
 from scopstats.families import FOR_EVENTS, LEAST_SQUARES
 from scopstats.fitting.outcome import Outcome
-from scopstats.inference.after_search import best_of, interval_given_selection
+from scopstats.inference.after_search import interval_given_selection
 from scopstats.inference.tails import t_95
 from scopstats.models.estimates import Estimates, LinearEquation
 from scopstats.models.model import Model
 from scopstats.models.statsmodels_result import statsmodels_result
 from scopstats.models.training import Training
+from scopstats.multitest.rules import familywise, per_test
 from scopstats.tolerances import TINY
 
 _INTERCEPT = DesignColumn("Intercept", "Intercept", (), "Intercept")
@@ -57,12 +58,9 @@ class LinearModel(Model):
         terms = [column.term_label for column in self.columns]
         plain = self.estimates.inference()
         own = [column.term in self.training.thresholds for column in self.columns]
-        best = best_of(plain["p_value"], self.training.n_tests)
-        df, level = (
-            self.estimates.df,
-            best_of(np.array(0.05), 1 / self.training.n_tests),
-        )
-        margins = t_95(df), -special.stdtrit(df, level / 2)
+        df, n_tests = self.estimates.df, self.training.n_tests
+        best = [familywise(p, n_tests) for p in plain["p_value"]]
+        margins = t_95(df), -special.stdtrit(df, per_test(0.05, n_tests) / 2)
         low, high = plain["std_error"] * interval_given_selection(
             np.nan_to_num(plain["statistic"]), self._bars(), *margins
         )

@@ -45,3 +45,13 @@ def chance_note(level: float, n_tests: int) -> str:
         f"This rule does not control false selections: of {n_tests:,} candidates, "
         f"expect about {about} to pass by chance alone, and more as the fit grows."
     )
+
+
+def familywise(level: float, n_tests: float) -> float:
+    """Šidák's conversion of a level for one test to a level for the best of many."""
+    return 1.0 if level >= 1 else -math.expm1(n_tests * math.log1p(-level))
+
+
+def per_test(p: float, n_tests: float) -> float:
+    """The inverse of `familywise`."""
+    return 1.0 if p >= 1 else -math.expm1(math.log1p(-p) / n_tests)

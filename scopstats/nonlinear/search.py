@@ -226,16 +226,10 @@ class RidgeSearch(Search):
 
     def _beside_stand_ins(self, state: State, offer: _Offer) -> float:
         """A ridge has too few knots for every curve, and fills gaps by the mean."""
-        fit, terms = state.pursuit.linearised, self._terms_in(state)
-        inside = sorted(term[0] for term in terms if len(term) == 1)
-        controls = [
-            columns
-            for term in offer.terms
-            for columns in self._stand_ins.controls(fit, term, inside)
-        ]
-        if not controls or 2 * sum(map(len, controls)) > fit.df_resid:
+        fit, model = state.pursuit.linearised, sorted(self._terms_in(state))
+        wider = self._stand_ins.widened(fit, offer.terms, model)
+        if wider is None:
             return -math.inf
-        wider = fit.plus({"controls": np.vstack(controls)})
         own = offer.terms[0] if offer.move is None else ()
         return self.tester.log_p(wider.added(offer.added.columns[0]), own)
 

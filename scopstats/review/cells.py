@@ -62,6 +62,8 @@ def harmful_gaps(search: Search) -> dict[Hashable, Ints]:
     """For the model's variables with just a few gaps, those rows, if the mean is so
     poor a guess there that they hold much of the error."""
     problem, fit = search.problem, search.fit
+    if not fit.outcome.is_least_squares:
+        return {}
     base, gaps = problem.base, {}
     for atom in {atom for term in search.roles for atom in term} & base.filled.keys():
         if base.filled[atom] <= max(_FEW * fit.n_rows, 1) and atom not in base.codes:
@@ -74,7 +76,7 @@ def harmful_gaps(search: Search) -> dict[Hashable, Ints]:
     squares, is_whole = fit.residual**2, np.ones(fit.n_rows, dtype=bool)
     for rows in gaps.values():
         is_whole[rows] = False
-    if is_whole.mean() < 1 - 2 * _FEW or not fit.outcome.is_least_squares:
+    if is_whole.mean() < 1 - 2 * _FEW:
         return {}
     return {
         name: problem.sample.rows.positions[rows]

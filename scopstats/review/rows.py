@@ -71,11 +71,16 @@ def _repeats(search: Search) -> Ints | None:
     is_copy = np.diff(labels[order]) == 0
     if is_copy.mean() < 0.05 or labels.max() + 1 < max(_LEAST_ROWS, len(y) / 20):
         return None
-    shares = np.unique(y, return_counts=True)[1] / len(y)
-    by_chance = is_copy.sum() * (1 - shares @ shares)
+    by_chance = is_copy.sum() * _chance_to_differ(y)
     differing = (np.diff(y[order])[is_copy] != 0).sum()
     is_beyond_chance = by_chance >= 5 and differing <= 0.02 * by_chance
     return labels if is_beyond_chance else None
+
+
+def _chance_to_differ(values: Floats) -> float:
+    """For two rows that are drawn at random."""
+    shares = np.unique(values, return_counts=True)[1] / len(values)
+    return float(1 - shares @ shares)
 
 
 def _fingerprints(weights: Floats, matrix: Floats, _: Floats) -> Floats:
@@ -138,8 +143,7 @@ def _stays_in_runs(x: Floats) -> bool:
     changes = np.count_nonzero(np.diff(x)) / len(x)
     if changes > 0.6:
         return False
-    shares = np.unique(x, return_counts=True)[1] / len(x)
-    return bool(changes < 0.6 * (1 - shares @ shares))
+    return bool(changes < 0.6 * _chance_to_differ(x))
 
 
 def _runs(variables: list[Floats], n_rows: int) -> Ints:

@@ -41,17 +41,19 @@ def reviewed_search(
         first = problem(findings, options)
     search = kind(first)
     search.run()
-    if options.is_textbook or _amended(search) is None:
+    if options.is_textbook or (amended := _amended(search)) is None:
         return search
-    as_independent = search
     whole = replace(options, holdout=None)  # a finding is about all the rows
     if options.holdout is not None:
         search = run(findings, whole)
+        amended = _amended(search)
+    as_independent = search
     for _ in range(_MOST_ROUNDS):
-        if (amended := _amended(search)) is None:
+        if amended is None:
             break
         as_independent, findings = search, amended
         search = run(findings, whole)
+        amended = _amended(search)
     if options.holdout is not None:
         search = run(findings)
     if findings.dependence:

@@ -11,12 +11,11 @@ import numpy as np
 
 from scopstats.arrays import Ints
 from scopstats.candidates.space import Space
-from scopstats.fitting.fit import Fit
-from scopstats.fitting.screen import block_gains
-from scopstats.formula.terms import Term, lower_order
+from scopstats.fitting.gains import stack_gains
+from scopstats.formula.terms import Term
 from scopstats.inference.classical import log_p_of_gain
 from scopstats.search.path import Path, TermTest
-from scopstats.search.ranking import testable
+from scopstats.search.ranking import by_weakness, testable
 from scopstats.search.testers import Tester
 
 _LEVEL = 0.005  # of the test of them all together, which opens the look
@@ -39,8 +38,9 @@ def passing_together(
     width = int(path.space.widths[rest].sum())
     has_room = width <= min(path.fit.df_resid - _LEAST_DF, _MOST_COLUMNS)
     groups = []
-    if has_room and path.space.n_rows * width**2 <= _BUDGET:
-        groups += [rest] * _is_significant(tester, rest)
+    is_affordable = path.space.n_rows * width**2 <= _BUDGET
+    if has_room and is_affordable and _is_significant(tester, rest):
+        groups.append(rest)
     # A pair is lost among many useless columns, so it is looked for in any case.
     groups += _close_pairs(path, rest)
     for group in groups:
@@ -56,13 +56,7 @@ def _is_significant(tester: Tester, indices: Ints) -> bool:
     columns = np.vstack([each.reshape(-1, fit.n_rows) for each in stacks])
     if not fit.outcome.dependence.is_independent:  # then the F test would mislead
         return bool(tester.test(fit.added(columns))[0] < math.log(_LEVEL))
-    columns = columns * fit.scale
-    gram, inside = columns @ columns.T, columns @ fit.basis.T
-    gain, rank = block_gains(
-        (gram - inside @ inside.T)[None],
-        (columns @ fit.residual)[None],
-        gram.diagonal()[None],
-    )
+    gain, rank = stack_gains(fit, columns[None])
     return bool(log_p_of_gain(fit, gain, np.maximum(rank, 1))[0] < math.log(_LEVEL))
 
 
@@ -99,11 +93,10 @@ def _survivors(
     terms = sorted({*terms, *parents}, key=lambda term: (len(term), term))
     fit = path.fit.plus({term: path.space.columns(term) for term in terms})
     while len(terms) >= 2 and fit.df_resid >= _LEAST_DF:
-        products = terms if path.hierarchy != "none" else []
-        needed = {part for term in products for part in lower_order(term)}
+        needed = path.needed_by(terms)
         level = level_for(len(terms))
         results = []
-        for term in _weakest_first(fit, [t for t in terms if t not in needed]):
+        for term in by_weakness(fit, [t for t in terms if t not in needed]):
             results.append(tester.decide_within(fit, term, level))
             if not results[-1].passes:
                 break
@@ -114,9 +107,3 @@ def _survivors(
         fit = fit.minus(results[-1].term)
         terms.remove(results[-1].term)
     return []
-
-
-def _weakest_first(fit: Fit, terms: list[Term]) -> list[Term]:
-    gain, rank = np.array([fit.wald(term) for term in terms]).T
-    log_p = log_p_of_gain(fit, gain, np.maximum(rank, 1), in_model=True)
-    return [terms[i] for i in np.lexsort((-log_p, rank > 0))]

@@ -111,10 +111,15 @@ class Path:
             return [part for part in parts if self.space.index(part) is not None]
         return parts
 
+    def needed_by(self, terms: Iterable[Term]) -> set[Term]:
+        """The lower-order terms that must stay while these do."""
+        if self.hierarchy == "none":
+            return set()
+        return {part for term in terms for part in lower_order(term)}
+
     def removable(self, role: str = "selected") -> list[Term]:
         """The terms of a role that no product in the model needs."""
-        products = self.roles if self.hierarchy != "none" else ()
-        needed = {part for term in products for part in lower_order(term)}
+        needed = self.needed_by(self.roles)
         return [t for t, each in self.roles.items() if each == role and t not in needed]
 
     def eligible(self) -> Mask:

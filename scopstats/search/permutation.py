@@ -1,6 +1,5 @@
 """Null distributions of the candidates' gains, by permutation."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -125,13 +124,3 @@ def _gains(added: AddedVariables, vectors: Floats) -> Floats:
 def _as_extreme(null: Floats, observed: Floats | float) -> Floats:
     """Ties count, and on discrete data rounding must not hide them."""
     return null <= observed * (1 - TIE) + 1e-12
-
-
-def familywise(level: float, n_tests: int) -> float:
-    """Šidák's conversion of a level for one test to a level for the best of many."""
-    return -math.expm1(n_tests * math.log1p(-level)) if level < 1 else 1.0
-
-
-def per_test(p: float, n_tests: int) -> float:
-    """The inverse of `familywise`."""
-    return -math.expm1(math.log1p(-p) / n_tests) if p < 1 else 1.0

@@ -69,8 +69,12 @@ def weakest_first(path: Path, terms: list[Term]) -> list[Term]:
     """Terms of the model by their classical p-value against the rest, largest first."""
     if len(terms) < 2:
         return terms
-    fit = path.fit
     terms = sorted(terms, key=lambda term: tie_key(path.space, term), reverse=True)
+    return by_weakness(path.fit, terms)
+
+
+def by_weakness(fit: Fit, terms: list[Term]) -> list[Term]:
+    """The same within any fit. Ties keep their order."""
     gain, rank = np.array([fit.wald(term) for term in terms]).T
     log_p = log_p_of_gain(fit, gain, np.maximum(rank, 1), in_model=True)
     # A term that adds nothing at all goes first.

@@ -9,8 +9,9 @@ from scopstats.errors import ScopError
 from scopstats.fitting.fit import Fit
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import NamedTest, choose_test
+from scopstats.multitest.rules import familywise, per_test
 from scopstats.search.path import Path, TermTest
-from scopstats.search.permutation import Permuter, familywise, per_test
+from scopstats.search.permutation import Permuter
 from scopstats.search.problem import Problem
 from scopstats.search.ranking import weakest_first
 from scopstats.search.testers import Tester, first_to_pass
@@ -30,8 +31,6 @@ class PermutationTester(Tester):
     def __init__(self, path: Path, test: NamedTest, permuter: Permuter) -> None:
         super().__init__(path, test)
         self.permuter = permuter
-        if not self.has_bound:  # Minster's own steps
-            self.stand_ins = None
 
     def test_any(self, term: Term, level: float) -> TermTest:
         """On a copy of the generator, so that asking twice gives one answer."""
@@ -65,8 +64,8 @@ class MaximumTester(PermutationTester):
     """
 
     def __init__(self, path: Path, test: NamedTest, permuter: Permuter) -> None:
-        self.has_bound = permuter.what == "residuals"
         super().__init__(path, test, permuter)
+        self.has_bound = permuter.what == "residuals"
         self.n_tests = max(len(path.space), 1)
         if self.has_bound:
             cost = path.space.n_rows * path.space.n_columns * permuter.count
@@ -112,6 +111,8 @@ class OwnDistributionTester(PermutationTester):
 
     The smallest p-value enters and the largest leaves; scores break ties.
     """
+
+    checks_stand_ins = False
 
     def best_candidate(self, level: float) -> TermTest | None:
         results = self._decide(self.path.fit, list(self._results(level, 1)))

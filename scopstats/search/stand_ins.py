@@ -4,6 +4,8 @@ A variable that is in the model as a straight line, or with its gaps filled by t
 leaves part of its effect over. Any correlate of it would pick that up.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from scopstats.arrays import Floats
@@ -30,9 +32,19 @@ class StandIns:
         self._shapes: dict[int, Floats] = {}
         self._curves: dict[int, Floats] = {}
 
-    def controls(self, fit: Fit, term: Term, inside: list[int]) -> list[Floats]:
-        """The columns beside which a term must pass too, if it has a new variable.
-        `inside` are the atoms of the model."""
+    def widened(
+        self, fit: Fit, terms: Iterable[Term], model: Iterable[Term]
+    ) -> Fit | None:
+        """The fit beside which new terms must pass too; None if there is no need of
+        one, or no room. `model` has the terms of `fit`."""
+        inside = [term[0] for term in model if len(term) == 1]
+        controls = [each for t in terms for each in self._controls(fit, t, inside)]
+        if not controls or 2 * sum(map(len, controls)) > fit.df_resid:
+            return None
+        return fit.plus({"controls": np.vstack(controls)})
+
+    def _controls(self, fit: Fit, term: Term, inside: list[int]) -> list[Floats]:
+        """Empty unless the term has a variable that the atoms `inside` lack."""
         base = self._space.base
         own = set(columns_of(base.atoms[atom] for atom in term))
         if own <= set(columns_of(base.atoms[atom] for atom in inside)):

@@ -26,9 +26,12 @@ _MOST_UNSCREENED = 2_000_000  # rows × columns
 class Tester:
     """The add-and-delete loop asks a tester three questions; subclasses may differ."""
 
+    checks_stand_ins = True
+
     def __init__(self, path: Path, test: NamedTest) -> None:
         space, outcome = path.space, path.fit.outcome
-        self.stand_ins = StandIns(space) if test.name != "classical" else None
+        checks = self.checks_stand_ins and test.name != "classical"
+        self._stand_ins = StandIns(space) if checks else None
         self._past = OwnPast(space, outcome)
         # Filtered rows can show what the classical test, and so the screen, cannot.
         if self._past.is_series and space.n_rows * space.n_columns <= _MOST_UNSCREENED:
@@ -92,13 +95,11 @@ class Tester:
 
     def beside_stand_ins(self, fit: Fit, result: TermTest) -> TermTest:
         """A new variable must pass beside the curves and the gaps of the old ones."""
-        if not self.stand_ins or result.log_p > math.log(max(result.threshold, 0.1)):
+        if not self._stand_ins or result.log_p > math.log(max(result.threshold, 0.1)):
             return result
-        inside = [term[0] for term in fit.span.coordinates if len(term) == 1]
-        controls = self.stand_ins.controls(fit, result.term, inside)
-        if not controls or 2 * sum(map(len, controls)) > fit.df_resid:
+        wider = self._stand_ins.widened(fit, [result.term], fit.span.coordinates)
+        if wider is None:
             return result
-        wider = fit.plus({"controls": np.vstack(controls)})
         again = self.test_term(wider, result.term, result.threshold)
         return result._replace(log_p=max(result.log_p, again.log_p))
 
