@@ -11,6 +11,7 @@ from statsmodels.tsa.arima_process import arma_acf
 
 from scopstats import ScopError, auction, load, scop, stepwise
 from scopstats.dependence.autoregression import Filter, burg, is_serial
+from scopstats.dependence.runs import Runs
 
 
 def series(phi, seed, n=200, p=12):
@@ -119,6 +120,29 @@ def test_a_sorted_file_is_no_series(rng, by):
 def test_rare_events_are_no_series(rng):
     events = rng.random((100, 5000)) < 0.002
     assert sum(is_serial(each * 1.0, 0.005) for each in events) <= 2
+
+
+def test_a_balanced_panel_is_found_though_no_variable_stands_still(rng):
+    columns = np.repeat(rng.normal(size=(25, 9)), 8, axis=0) + rng.normal(size=(200, 9))
+    data = pd.DataFrame(columns[:, 1:]).add_prefix("x")
+    data["y"] = columns[:, 0] + data.x0 / 2
+    data.loc[[3, 50], "y"] = np.nan  # dropped rows must not shift the runs
+    fit = scop("y ~ .", data)
+    assert "25, by runs of rows" in str(fit) and fit.selected == ["x0"]
+
+
+def test_the_filter_of_runs_whitens_a_random_effect(rng):
+    labels = np.repeat(np.arange(3000), rng.integers(1, 6, 3000))
+    errors = rng.normal(size=len(labels)) + 2 * rng.normal(size=3000)[labels]
+    rows = np.eye(12, len(labels))
+    matrix = Runs(labels).whitener(errors)(rows)[:, :20]
+    covariance = np.eye(20) + 4 * (labels[:20] == labels[:20, None])
+    assert_allclose(matrix @ covariance @ matrix.T, np.eye(12), atol=0.05)
+
+
+def test_the_interval_of_a_slope_between_random_walks_holds():
+    tables = [stepwise("y ~ 1", series(1, i), keep="x0").table for i in range(100)]
+    assert np.mean([t.ci_low.x0 < 0 < t.ci_high.x0 for t in tables]) >= 0.87
 
 
 def test_copies_and_runs_become_clusters(rng):

@@ -58,6 +58,15 @@ def burg(series: Floats, most: int) -> tuple[Floats, Floats]:
     return partials, np.maximum((forward**2 + backward**2).mean(axis=1) / 2, TINY)
 
 
+def likeliest_errors(residual: Floats, basis: Floats, lags: int) -> Floats:
+    """Least squares can make wandering errors look tame, by fitting their course. So
+    the model is also fitted to the changes, and the more predictable errors win."""
+    slopes = np.linalg.lstsq(np.diff(basis).T, np.diff(residual), rcond=1e-9)[0]
+    other = residual - slopes @ basis
+    both = np.array([residual, other - other.mean()])
+    return np.asarray(both[burg(both, lags)[1].argmin()])
+
+
 class Filter(NamedTuple):
     """A triangular matrix F that turns an autoregression into independent errors of
     the same variance. Its first rows, which have less of a past, are `head`."""

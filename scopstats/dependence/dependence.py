@@ -1,6 +1,7 @@
 """What the rest of the package may ask of a kind of dependence."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ class Dependence(ABC):
     option = ""  # the keyword that declares it
     option_doc = ""
     is_independent = False  # if so, rows may be permuted, and tested one by one
+    filters_rows = False  # if so, its tests can be sharper than the classical one
     unit_name = "rows"
     error_name = "Sandwich"
+    sequence: Ints | None = None  # the rows in order of time, if they are one series
 
     @classmethod
     def read(cls, column: pd.Series) -> "Dependence":
@@ -44,6 +47,15 @@ class Dependence(ABC):
     def total(self, values: Floats) -> Floats:
         """Sum the last axis, of rows, within each unit."""
         return values
+
+    def whitener(self, residual: Floats) -> Callable[[Floats], Floats] | None:
+        """A filter of the rows that would make errors like these more nearly
+        independent, for the tests to use before their sandwich."""
+        return None
+
+    def errors(self, columns: Floats, residual: Floats) -> Floats:
+        """The best guess at the errors that left this residual on these columns."""
+        return residual
 
     def contributions(self, weights: Floats, residual: Floats) -> Floats:
         """A part for each row of the sum of `weights` times the errors, such that the

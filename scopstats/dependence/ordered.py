@@ -7,7 +7,7 @@ import pandas as pd
 
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.data.order import times_in
-from scopstats.dependence.autoregression import Filter
+from scopstats.dependence.autoregression import Filter, likeliest_errors
 from scopstats.dependence.clustered import Clustered
 from scopstats.dependence.dependence import Dependence
 from scopstats.dependence.independent import Independent
@@ -20,9 +20,12 @@ class Ordered(Dependence):
         "        False says that they are independent. By default the data decide."
     )
 
+    filters_rows = True
+    sequence: Ints
+
     def __init__(self, times: Floats, description: str) -> None:
         self.times, self._description = times, description
-        self.sequence: Ints = np.argsort(times, kind="stable")
+        self.sequence = np.argsort(times, kind="stable")
 
     @classmethod
     def read(cls, column: pd.Series) -> "Ordered":
@@ -47,6 +50,16 @@ class Ordered(Dependence):
         """The last rows. Those of one time stay together."""
         count = round(share * len(events))
         return self.times > self.times[self.sequence[max(-count - 1, -len(events))]]
+
+    def errors(self, columns: Floats, residual: Floats) -> Floats:
+        series, errors = residual[self.sequence], residual.copy()
+        # With many columns the changes could be fitted too well.
+        if 10 * len(columns) <= len(series) and (
+            lags := Filter.if_needed(series).order
+        ):
+            basis = columns[:, self.sequence]
+            errors[self.sequence] = likeliest_errors(series, basis, lags)
+        return errors
 
     def contributions(self, weights: Floats, residual: Floats) -> Floats:
         if not (found := Filter.if_needed(residual[self.sequence])).order:

@@ -75,7 +75,7 @@ class Sample(NamedTuple):
         sample = read_sample(
             frame, self.response.atom, offsets, predictors, self.options, Findings()
         )
-        is_series = isinstance(self.outcome.dependence, Ordered)
+        is_series = self.outcome.dependence.sequence is not None
         if is_series and sample.outcome.dependence.is_independent:
             outcome = replace(sample.outcome, dependence=_in_own_order(sample.rows))
             return sample._replace(outcome=outcome)

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from scopstats.arrays import Floats, Ints
-from scopstats.dependence.ordered import Ordered
 from scopstats.errors import ScopError
 from scopstats.families import FOR_EVENTS
 from scopstats.fitting.added import AddedVariables, Test
@@ -37,7 +36,7 @@ class NamedTest:
         test = self.single if added.rank == 1 else self.block
         log_p = under_dependence(test, added)
         # The ranks of residuals would hide the seasons of a series.
-        if test is not robust or isinstance(added.fit.outcome.dependence, Ordered):
+        if test is not robust or added.fit.outcome.dependence.sequence is not None:
             return log_p
         floor = lowest_p(added)
         retry = (log_p > np.maximum(floor + LOG_2, DECISIVE)) & (floor < _NOTABLE)

@@ -12,7 +12,8 @@ def row_scores(
 ) -> Floats:
     """The columns' scores, in parts that are independent between units."""
     scale = np.maximum(scale, 1e-150)
-    return outcome.dependence.contributions(columns * scale, scores / scale)
+    dependence, scaled = outcome.dependence, columns * scale
+    return dependence.contributions(scaled, dependence.errors(scaled, scores / scale))
 
 
 def sandwich_covariance(

@@ -1,12 +1,19 @@
 """The sandwich test for rows that are not independent."""
 
+from functools import partial
+
 import numpy as np
 
 from scopstats.arrays import Floats
-from scopstats.dependence.ordered import Ordered
 from scopstats.fitting.added import AddedVariables, Test
-from scopstats.inference.robust import satterthwaite
+from scopstats.inference.filtered import each_tested, filtered_fit
+from scopstats.inference.robust import robust, satterthwaite
+from scopstats.inference.saddlepoint import saddlepoint
 from scopstats.inference.serial import on_a_series
+
+# Filtered rows already allow for the units. The sandwich, which is very cautious with
+# few of them, then only guards against a wrong filter.
+_SLACK = np.log(4)
 
 
 def dependent_scores(added: AddedVariables) -> tuple[Floats, Floats]:
@@ -18,9 +25,24 @@ def dependent_scores(added: AddedVariables) -> tuple[Floats, Floats]:
 
 def under_dependence(test: Test, added: AddedVariables) -> Floats:
     """On a series, the test of filtered rows. Else the larger of the test's own
-    p-value, and that of the units' sandwich."""
+    p-value, and that of the units' sandwich; on filtered rows too, if they can be."""
     if added.fit.outcome.dependence.is_independent:
         return test(added)
-    if isinstance(order := added.fit.outcome.dependence, Ordered):
-        return on_a_series(order, test, added)
-    return np.maximum(test(added), satterthwaite(added.gain, *dependent_scores(added)))
+    if (sequence := added.fit.outcome.dependence.sequence) is not None:
+        return on_a_series(sequence, test, added)
+    fit, dependence = added.fit, added.fit.outcome.dependence
+    plain = _with_sandwich(test, 0, added)
+    if not (whiten := dependence.whitener(fit.residual)):
+        return plain
+    filtered = filtered_fit(whiten, fit.residual, fit.basis, dependence)
+    on_rows = partial(_with_sandwich, robust if test is saddlepoint else test, _SLACK)
+    log_p = each_tested(on_rows, filtered, whiten(added.directions))
+    if not fit.outcome.is_least_squares:  # the plain test knows the family's tails
+        log_p = np.maximum(log_p, test(added))
+    # A large effect on whole units passes for their variance, and is filtered away.
+    return np.minimum(log_p, plain)
+
+
+def _with_sandwich(test: Test, slack: float, added: AddedVariables) -> Floats:
+    sandwich = satterthwaite(added.gain, *dependent_scores(added))
+    return np.maximum(test(added), sandwich - slack)

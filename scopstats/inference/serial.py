@@ -4,15 +4,19 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from scopstats.arrays import Floats
-from scopstats.dependence.autoregression import Filter, burg, is_serial
+from scopstats.arrays import Floats, Ints
+from scopstats.dependence.autoregression import (
+    Filter,
+    burg,
+    is_serial,
+    likeliest_errors,
+)
 from scopstats.dependence.calendar import trend_and_seasons
-from scopstats.dependence.ordered import Ordered
-from scopstats.families import LEAST_SQUARES
+from scopstats.dependence.independent import Independent
 from scopstats.fitting.added import AddedVariables, Test
 from scopstats.fitting.fit import Fit
-from scopstats.fitting.outcome import Outcome
-from scopstats.fitting.span import Span, block_directions, residualise, unit
+from scopstats.fitting.span import block_directions, residualise, unit
+from scopstats.inference.filtered import each_tested, filtered_fit
 from scopstats.inference.robust import robust
 from scopstats.inference.saddlepoint import saddlepoint
 from scopstats.inference.tails import log_chi2_tail
@@ -26,27 +30,27 @@ _DOUBT = 9  # the factor by which a walk's drift can then swell a χ²
 _FILTERED: "WeakKeyDictionary[Fit, _Filtered | None]" = WeakKeyDictionary()
 
 
-def on_a_series(order: Ordered, test: Test, added: AddedVariables) -> Floats:
+def on_a_series(sequence: Ints, test: Test, added: AddedVariables) -> Floats:
     """The test in generalised least squares, with errors like the fit's residuals."""
     fit, plain = added.fit, test(added)
     if fit not in _FILTERED:
-        residual, y = fit.residual[order.sequence], fit.outcome.y[order.sequence]
+        residual, y = fit.residual[sequence], fit.outcome.y[sequence]
         lags = Filter.if_needed(residual).order
         # Noisy copies of a season can hide it in the residuals, but not in y.
         is_plain = fit.is_exact or not (lags or is_serial(y, _LEVEL))
-        _FILTERED[fit] = None if is_plain else _Filtered(order, fit, max(lags, 1))
+        _FILTERED[fit] = None if is_plain else _Filtered(sequence, fit, max(lags, 1))
     if not (filtered := _FILTERED[fit]):
         return plain
     test = robust if test is saddlepoint else test
-    log_p = filtered.test(test, added.directions[..., order.sequence])
+    log_p = filtered.test(test, added.directions[..., sequence])
     if not fit.outcome.is_least_squares:  # the plain test knows the family's tails
         log_p = np.maximum(log_p, plain)
     # A candidate may be the very trend or season that was taken out.
     if (retry := plain + _PRICE < np.minimum(log_p, np.log(0.05))).any():
         some = AddedVariables(fit, added.directions[retry])
         second = np.minimum(
-            filtered.by_innovations(some.residual[:, order.sequence], some.rank),
-            filtered.as_calendar(test, some.directions[..., order.sequence]),
+            filtered.by_innovations(some.residual[:, sequence], some.rank),
+            filtered.as_calendar(test, some.directions[..., sequence]),
         )
         log_p[retry] = np.minimum(
             log_p[retry], np.maximum(plain[retry], second + _PRICE)
@@ -58,19 +62,19 @@ class _Filtered:
     """No filter quite removes a trend or a season that two series share, so these are
     fitted first. `lags` is the order that the residuals need with them left in."""
 
-    def __init__(self, order: Ordered, fit: Fit, lags: int) -> None:
-        self._lags, self._residual = lags, fit.residual[order.sequence]
-        self._basis, scale = fit.basis[:, order.sequence], fit.scale[order.sequence]
+    def __init__(self, sequence: Ints, fit: Fit, lags: int) -> None:
+        self._lags, self._residual = lags, fit.residual[sequence]
+        self._basis, scale = fit.basis[:, sequence], fit.scale[sequence]
         trend, seasons = trend_and_seasons(self._residual)
         if fit.rank > 1:
-            y = fit.outcome.y[order.sequence]
+            y = fit.outcome.y[sequence]
             seasons = max(trend_and_seasons(y)[1], seasons, key=len)
         self._trend = self._beside_model(trend * scale)
         self._seasons = self._beside_model(seasons * scale)
         calendar = self._beside_model(np.vstack([self._trend, self._seasons]))
         calendar = calendar if 2 * len(calendar) < fit.df_resid else calendar[:0]
         self._calendar, both = calendar, np.vstack([self._basis, calendar])
-        self._errors = _likeliest_errors(residualise(self._residual, both), both, lags)
+        self._errors = likeliest_errors(residualise(self._residual, both), both, lags)
         self._filter = Filter.if_needed(self._errors)
         self._fit = self._fit_with(calendar)
 
@@ -78,18 +82,11 @@ class _Filtered:
         return block_directions(columns, self._basis) if len(columns) else columns
 
     def _fit_with(self, columns: Floats) -> Fit:
-        y = self._filter.apply(self._residual)
-        basis = np.linalg.qr(
-            self._filter.apply(np.vstack([self._basis, columns])).T
-        ).Q.T
-        outcome = Outcome(y, LEAST_SQUARES, np.ones(len(y)), np.zeros(len(y)))
-        return Fit(outcome, Span(basis, {"model": np.eye(len(basis))}))
+        basis = np.vstack([self._basis, columns])
+        return filtered_fit(self._filter.apply, self._residual, basis, Independent())
 
     def test(self, test: Test, directions: Floats) -> Floats:
-        columns = self._filter.apply(directions)
-        if columns.shape[1] == 1:
-            return test(self._fit.each_added(columns[:, 0]))
-        return np.hstack([test(self._fit.added(block)) for block in columns])
+        return each_tested(test, self._fit, self._filter.apply(directions))
 
     def as_calendar(self, test: Test, directions: Floats) -> Floats:
         """A candidate that is the trend is tested beside the seasons only, and one that
@@ -114,12 +111,3 @@ class _Filtered:
         variances = burg(series, self._lags)[1]
         count = self._fit.df_resid - self._lags - rank
         return log_chi2_tail(count * np.log(variances[0] / variances[1:]), rank)
-
-
-def _likeliest_errors(residual: Floats, basis: Floats, lags: int) -> Floats:
-    """Least squares can make wandering errors look tame, by fitting their course. So
-    the model is also fitted to the changes, and the more predictable errors win."""
-    slopes = np.linalg.lstsq(np.diff(basis).T, np.diff(residual), rcond=1e-9)[0]
-    other = residual - slopes @ basis
-    both = np.array([residual, other - other.mean()])
-    return np.asarray(both[burg(both, lags)[1].argmin()])

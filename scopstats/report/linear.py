@@ -13,7 +13,7 @@ from scopstats.report import model_charts
 from scopstats.report.axes import Axes
 from scopstats.report.description import effect_label, selection_note
 from scopstats.report.render.blocks import Table
-from scopstats.report.render.numbers import number_text, p_text
+from scopstats.report.render.numbers import interval_texts, number_text, p_text
 
 
 def coefficient_table(
@@ -28,8 +28,7 @@ def coefficient_table(
             + (f" ({remark})" if (remark := remarks.get(column.term or ())) else ""),
             number_text(row.estimate),
             number_text(row.std_error),
-            number_text(row.ci_low, 3),
-            number_text(row.ci_high, 3),
+            *interval_texts(row.ci_low, row.ci_high),
             p_text(row.p_search),
             p_text(row.p_bennett),
         ]

@@ -15,6 +15,7 @@ from scopstats.dependence.calendar import trend_and_seasons
 from scopstats.dependence.clustered import Clustered
 from scopstats.dependence.dependence import Dependence
 from scopstats.dependence.ordered import Ordered
+from scopstats.dependence.runs import Runs
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.span import Span, residualise, unit
 from scopstats.inference.rank import midranks
@@ -25,6 +26,8 @@ from scopstats.search.search import Search
 # The check is lax if a variable drifts too: only then can dependence do harm.
 _LEVEL, _LAX_LEVEL = 0.005, 0.2
 _LEAST_ROWS, _LEAST_RUNS = 20, 10
+_MOST_SEEN, _LONGEST_RUN = 40, 200  # variables; rows
+_CLEAR = 4.5  # a z statistic
 _SORTED = 0.9  # a rank correlation with the row number, or a share of rising steps
 _WANDERS = 0.5  # a first autocorrelation
 
@@ -42,7 +45,7 @@ def undeclared_dependence(search: Search) -> Dependence | None:
     x = [codes[a] * 1.0 if a in codes else space.columns((a,))[0] for a in atoms]
     runs = _runs(x, fit.n_rows)
     if _has_many_terms_for(runs, x) and not _follows_the_response(fit.outcome.y, x):
-        return Clustered(runs, "runs of rows")
+        return Runs(runs, "runs of rows")
     level = _LAX_LEVEL if any(_drifts(each) for each in x) else _LEVEL
     if not _leaves_dependence(fit, level) or _follows_the_response(fit.outcome.y, x):
         return None
@@ -50,8 +53,12 @@ def undeclared_dependence(search: Search) -> Dependence | None:
         fit.plus({"order": np.vstack(design)}), level
     ):
         return None
+    if (equal := _equal_runs(search)) is not None and not _means_are_serial(
+        equal, fit.residual
+    ):
+        return Runs(equal, "runs of rows")
     if runs[-1] + 1 >= _LEAST_RUNS and _are_clusters(runs, fit.residual):
-        return Clustered(runs, "runs of rows")
+        return Runs(runs, "runs of rows")
     description = "a series, in the rows' own order, as the residuals show"
     return Ordered(np.arange(fit.n_rows, dtype=float), description)
 
@@ -154,6 +161,30 @@ def _runs(variables: list[Floats], n_rows: int) -> Ints:
     return np.append(0, changes.cumsum())
 
 
+def _equal_runs(search: Search) -> Ints | None:
+    """Labels for runs of one length, if the variables jump from each run to the next
+    by more than they move within one. That is how a balanced panel looks."""
+    base, fit = search.problem.base, search.fit
+    positions = search.problem.sample.rows.positions
+    columns = [
+        search.path.space.columns((a,))[0]
+        for a in np.flatnonzero(base.width)[:_MOST_SEEN].tolist()
+    ]
+    ranks = unit(np.array([midranks(x) for x in [*columns, fit.residual]]))
+    jumps = unit(midranks((np.diff(ranks) ** 2).sum(axis=0))) * np.sqrt(fit.n_rows)
+    best, labels = _CLEAR, None
+    for length in range(2, min(fit.n_rows // _LEAST_RUNS, _LONGEST_RUN) + 1):
+        is_end = np.diff(positions // length) > 0
+        z = jumps @ unit(is_end - is_end.mean())
+        if z > best:
+            best, labels = z, np.append(0, is_end.cumsum())
+    return labels
+
+
+def _means_are_serial(runs: Ints, residual: Floats) -> bool:
+    return is_serial(np.bincount(runs, residual) / np.bincount(runs), 0.01)
+
+
 def _has_many_terms_for(runs: Ints, variables: list[Floats]) -> bool:
     """Enough variables that have a new value in each run can fit the means of the runs,
     and leave no dependence to see."""
@@ -186,4 +217,4 @@ def _are_clusters(runs: Ints, residual: Floats) -> bool:
     between = sizes @ means**2 / len(sizes)
     statistic = between / max(within, 1e-12 * between, 1e-300)
     differ = log_f_tail(statistic, len(sizes), max(df, 1)) < np.log(0.05)
-    return bool(differ) and not is_serial(means, 0.01)
+    return bool(differ) and not _means_are_serial(runs, residual)

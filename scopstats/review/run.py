@@ -87,7 +87,7 @@ def _decided(before: Search, after: Search) -> str:
     changes = [f"left out {listed(lost)}"] * bool(lost)
     changes += [f"let in {listed(won)}"] * bool(won)
     return (
-        f"The rows are not independent. Allowing for that "
+        f"Some rows are more alike than independent ones would be. Allowing for that "
         f"{', and '.join(changes) or 'changed no term'}. To say how they depend, pass "
         "order= or cluster=; to take them as independent, order=False."
     )

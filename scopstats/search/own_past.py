@@ -8,7 +8,6 @@ import numpy as np
 
 from scopstats.arrays import Floats
 from scopstats.candidates.space import Space
-from scopstats.dependence.ordered import Ordered
 from scopstats.fitting.outcome import Outcome
 from scopstats.formula.terms import Term
 from scopstats.tolerances import TINY
@@ -21,11 +20,11 @@ class OwnPast:
     """It goes by the values, as people often make their lags themselves."""
 
     def __init__(self, space: Space, outcome: Outcome) -> None:
-        order = outcome.dependence
-        self.is_series, self._space = isinstance(order, Ordered), space
+        sequence = outcome.dependence.sequence
+        self.is_series, self._space = sequence is not None, space
         self._known: dict[int, bool] = {}
-        if isinstance(order, Ordered):
-            self._rows = order.sequence[:_MOST_ROWS]
+        if sequence is not None:
+            self._rows = sequence[:_MOST_ROWS]
             self._changes = self._changes_of(outcome.y)
 
     def _changes_of(self, values: Floats) -> Floats:

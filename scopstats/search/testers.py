@@ -34,7 +34,8 @@ class Tester:
         self._stand_ins = StandIns(space) if checks else None
         self._past = OwnPast(space, outcome)
         # Filtered rows can show what the classical test, and so the screen, cannot.
-        if self._past.is_series and space.n_rows * space.n_columns <= _MOST_UNSCREENED:
+        is_small = space.n_rows * space.n_columns <= _MOST_UNSCREENED
+        if outcome.dependence.filters_rows and is_small:
             test = replace(
                 test, screened=test.screened and not outcome.is_least_squares
             )
