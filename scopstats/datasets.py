@@ -14,10 +14,11 @@ def load_dataset(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"concrete", "credit", "cement"}
+    name : {"concrete", "credit", "gbsg", "cement"}
         Yeh's 1,030 concrete mixes (response ``compressive_strength``); Belanche's
-        4,454 loans, with factors and missing values (``Status``); or the 13 rows of
-        the Hald data (``y``).
+        4,454 loans, with factors and missing values (``Status``); 686 women with
+        breast cancer (``Surv(rfstime, status)``); or the 13 rows of the
+        Hald data (``y``).
 
     Returns
     -------
@@ -28,7 +29,7 @@ def load_dataset(name: str) -> pd.DataFrame:
     >>> load_dataset("cement").shape
     (13, 5)
     """
-    check_choice("name", name, ("concrete", "credit", "cement"))
+    check_choice("name", name, ("concrete", "credit", "gbsg", "cement"))
     # A wheel has the data inside the package; a checkout has it alongside.
     bundled = _PACKAGE / "bundled"
     folder = bundled if bundled.is_dir() else _PACKAGE.parent / "data"

@@ -36,6 +36,7 @@ class CommonOptions(TypedDict, total=False):
     event: Any
     bounds: tuple[float, float] | None
     weights: Hashable
+    frequency: Hashable
     wild: str
     cluster: Hashable
     order: Hashable
@@ -58,6 +59,7 @@ class Options:
     event: Any = None
     bounds: tuple[float, float] | None = None
     weights: Hashable = None
+    frequency: Hashable = None
     wild: str = "set aside"
     holdout: float | None = None
     max_terms: int | None = None
@@ -79,6 +81,10 @@ class Options:
             raise TypeError(f"There is no option {name!r}. {suggestion(name, known)}")
         own = {k: v for k, v in given.items() if k not in DEPENDENCES}
         own["is_unordered"] = given.get("order") is False
+        if given.get("frequency") is not None:  # copies are then meant, and no series
+            is_ordered = given.get("order") is not None and not own["is_unordered"]
+            refuse_idle("with frequency=", order=is_ordered)
+            own["is_unordered"] = True
         declared = {
             name: given[name]
             for name in DEPENDENCES
@@ -92,8 +98,8 @@ class Options:
 
     @property
     def named_columns(self) -> dict[str, Hashable]:
-        weights = {} if self.weights is None else {"weights": self.weights}
-        return {**weights, **self.dependence}
+        named = {"weights": self.weights, "frequency": self.frequency}
+        return {k: v for k, v in named.items() if v is not None} | dict(self.dependence)
 
     @property
     def columns(self) -> list[Hashable]:
@@ -109,7 +115,8 @@ class Options:
                     + suggestion(name, columns)
                 )
             labels[option] = columns[str(name)]
-        return replace(self, weights=labels.pop("weights", None), dependence=labels)
+        weights, frequency = (labels.pop(k, None) for k in ("weights", "frequency"))
+        return replace(self, weights=weights, frequency=frequency, dependence=labels)
 
     def __post_init__(self) -> None:
         check_level("alpha", self.alpha)

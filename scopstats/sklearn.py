@@ -25,6 +25,7 @@ from scopstats.checks import check_choice
 from scopstats.data.frames import as_frame
 from scopstats.errors import ScopError, counted, listed
 from scopstats.families import FOR_EVENTS, LEAST_SQUARES
+from scopstats.families.multinomial import Multinomial
 from scopstats.fitting.usable import MIN_ROWS
 from scopstats.formula.atoms import Column
 
@@ -157,27 +158,26 @@ class _Predictor(_Estimator):
         )
         self.refit, self.unseen = refit, unseen
 
-    def _fit(self, frame: pd.DataFrame, y: Any, family: str) -> Self:
+    def _fit(self, frame: pd.DataFrame, y: Any, family: str) -> None:
         check_choice("unseen", self.unseen, ("raise", "mean"))
         self.selection_ = fit = self._select(frame, y, family=family)
         self.model_ = fit if self.refit is None else fit.refit(self.refit)
-        self._mean = float(np.mean(y))
-        return self
 
     def _predict_mean(self, X: Any) -> Floats:
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
         mean = self.model_.predict(frame, unseen="nan")
-        if self.unseen == "raise" and mean.hasnans:
-            row = frame[mean.isna().to_numpy()][:1]
+        is_blank = pd.DataFrame(mean).isna().any(axis=1).to_numpy()
+        if self.unseen == "raise" and is_blank.any():
+            row = frame[is_blank][:1]
             design = self.selection_.design(row, unseen="nan")
             blank = design.columns[design.isna().any()]
             raise ScopError(
-                f"{counted(int(mean.isna().sum()), 'row')} cannot be predicted. The "
+                f"{counted(int(is_blank.sum()), 'row')} cannot be predicted. The "
                 f"first has a new level or a gap in {listed(blank, 2)}. "
                 "Recode or fill it, or set unseen='mean'."
             )
-        return mean.fillna(self._mean).to_numpy()
+        return mean.to_numpy()
 
 
 class ScopRegressor(RegressorMixin, _Predictor):
@@ -210,25 +210,28 @@ class ScopRegressor(RegressorMixin, _Predictor):
     def fit(self, X: Any, y: Any) -> Self:
         """Run the search, and the refit if there is one."""
         frame, y = self._frame(X, reset=True), self._response(y)
-        return self._fit(frame, y.astype(float), LEAST_SQUARES.name)
+        self._fit(frame, y.astype(float), LEAST_SQUARES.name)
+        self._mean = float(y.astype(float).mean())
+        return self
 
     def predict(self, X: Any) -> Floats:
         """The predicted means."""
-        return self._predict_mean(X)
+        return np.nan_to_num(self._predict_mean(X), nan=self._mean)
 
 
 class ScopClassifier(ClassifierMixin, _Predictor):
-    """Selects terms for a logistic model of two classes, and predicts from them.
+    """Selects terms for a logistic or a multinomial model, and predicts from them.
 
     Parameters
     ----------
     formula, method, alpha, max_terms, options, refit, unseen
-        As for `ScopRegressor`.
+        As for `ScopRegressor`. Classes that are in order as `classes_` has them may
+        take ``options={"family": "ordinal"}``.
 
     Attributes
     ----------
     classes_ : ndarray
-        The second is the event.
+        Of two, the second is the event.
     selection_ : Selection
     model_ : Selection or Refit
 
@@ -241,29 +244,26 @@ class ScopClassifier(ClassifierMixin, _Predictor):
     ['good', 'good', 'bad']
     """
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
     def fit(self, X: Any, y: Any) -> Self:
         """Run the search, and the refit if there is one."""
         frame, y = self._frame(X, reset=True), self._response(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise ScopError(
-                "Only binary classification is supported, but y has "
-                f"{len(self.classes_)} class(es). For more, use OneVsRestClassifier."
-            )
+        if len(self.classes_) < 2:
+            raise ScopError("y has only one class, so there is nothing to explain.")
         if "event" in (self.options or {}):
             raise ScopError("The event is always classes_[1]. Remove event=.")
-        return self._fit(frame, codes, FOR_EVENTS.name)
+        family = FOR_EVENTS.name if len(self.classes_) == 2 else Multinomial.name
+        self._fit(frame, codes, family)
+        self._shares = np.bincount(codes) / len(codes)
+        return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        risk = np.clip(self._predict_mean(X), 0, 1)  # least squares can leave [0, 1]
-        return np.column_stack([1 - risk, risk])
+        table = np.clip(self._predict_mean(X), 0, 1)  # least squares can leave [0, 1]
+        if table.ndim == 1:
+            table = np.column_stack([1 - table, table])
+        return np.where(np.isnan(table), self._shares, table)
 
     def predict(self, X: Any) -> Any:
         """The more probable class."""

@@ -1,6 +1,6 @@
 """A model of each kind that can be saved.
 
-Run as a script, it writes those that `saved/format1` lacks, with their predictions. A
+Run as a script, it writes those that `saved` lacks, with their predictions. A
 file that is there is never written again: every later version must open it as it is.
 """
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from scopstats import Expert, auction, scop, stepwise
 
-FOLDER = Path(__file__).parent / "saved" / "format1"
+FOLDER = Path(__file__).parent / "saved"
 
 
 def halved(values):
@@ -47,6 +47,10 @@ def rows(count, seed):
     data["event"] = np.where(rng.logistic(eta) > 0, "yes", "no")
     data["claims"] = rng.poisson(data.t * np.exp(eta / 2))
     data["cost"] = rng.gamma(3, np.exp(eta / 2))
+    data["days"], data["died"] = rng.exponential(np.exp(-eta)), data.t < 2.5
+    data["stage"] = np.digitize(rng.logistic(eta), [-1, 0, 2])
+    data["kind"] = np.where(rng.logistic(data.a) > 0, "other", data.event)
+    data["won"] = rng.binomial(data.k, 1 / (1 + np.exp(-eta)))
     data.loc[::7, "gap"] = np.nan
     return data
 
@@ -89,6 +93,22 @@ def with_experts(data):
     return auction("y ~ a + b + c + gap", data, experts=experts, max_degree=2)
 
 
+def survival(data):
+    return stepwise("Surv(days, died) ~ a * c + gap + g + strata(flag, code)", data)
+
+
+def ordinal(data):
+    return stepwise("stage ~ a * c + gap + g", data, family="ordinal")
+
+
+def multinomial(data):
+    return stepwise("kind ~ a * c + gap + g", data)
+
+
+def panel(data):
+    return stepwise("y ~ a * c + gap + g | site + k^flag", data)
+
+
 MODELS = {
     "selection": linear,
     "empty": lambda data: stepwise("w ~ a + b", data),
@@ -114,6 +134,17 @@ MODELS = {
     "lags": lambda data: stepwise(
         "y ~ 1", data, keep="lag(a, 1:2) + lag(log(t))", order="w"
     ),
+    "cox": survival,
+    "cox_gam": lambda data: survival(data).refit("gam"),
+    "classes_ordinal": ordinal,
+    "classes_ordinal_gam": lambda data: ordinal(data).refit("gam"),
+    "classes_multinomial": multinomial,
+    "classes_multinomial_gam": lambda data: multinomial(data).refit("gam"),
+    "panel": panel,
+    "panel_gam": lambda data: panel(data).refit("gam"),
+    "panel_counts": lambda data: stepwise("claims ~ a + offset(log(t)) | site", data),
+    "counts_grouped": lambda data: stepwise("cbind(won, k - won) ~ a * c + g", data),
+    "counts_tweedie": lambda data: stepwise("claims ~ a + g", data, family="tweedie"),
     "own_functions": lambda data: stepwise(
         "y ~ 1", data, keep="halved(a) + pd.cut(b, [-9, 0, 1, 9])"
     ),
@@ -123,9 +154,13 @@ MODELS = {
 def predictions(model, name, data):
     """With every interval that the model has."""
     intervals = ["confidence", "prediction"]
-    if name.startswith(("logistic", "counts", "gamma", "calibrated")):
-        intervals = [] if name == "calibrated" else intervals[:1]
+    if name.startswith(("logistic", "counts", "gamma", "cox")):
+        intervals = intervals[:1]
+    if name.startswith(("calibrated", "classes", "panel")):
+        intervals = []
     parts = [model.predict(data, interval=interval) for interval in intervals]
+    if name.startswith("cox"):
+        parts.append(model.predict(data, times=[0.1, 1]))
     return pd.concat([model.predict(data), *parts], axis=1).to_numpy()
 
 

@@ -158,8 +158,9 @@ def test_a_zero_is_no_gamma_response(df):
         stepwise("y ~ a", df.assign(y=np.arange(200)), family="gamma")
 
 
-@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
-def test_a_familys_derivatives_are_those_of_its_deviance(family):
+@pytest.mark.parametrize("name", [k for k, f in FAMILIES.items() if f.is_glm])
+def test_a_familys_derivatives_are_those_of_its_deviance(name):
+    family = FAMILIES[name]
     y, eta, one, step = np.ones(1), np.array([0.3]), np.ones(1), 1e-4
     below, at, above = (family.deviance(y, eta + k * step, one) for k in (-1, 0, 1))
     assert family.score(y, eta) == pytest.approx((below - above) / (4 * step))

@@ -207,7 +207,7 @@ def test_the_callers_data_is_neither_changed_nor_relied_on(df):
         (lambda df: df[:3], "Too few rows: 3"),
         (lambda df: df.assign(y=np.nan), "200 rows had no response"),
         (lambda df: df.assign(y=1.5), "response y is constant"),
-        (lambda df: df.assign(y=df.g), "3 levels"),
+        (lambda df: df.assign(y=df.a.map("v{}".format)), "200 classes"),
         (lambda df: df.rename(columns={"b": "a"}), "Several columns are named 'a'"),
         (
             lambda df: df.rename(columns={"b": 1, "c": "1"}),

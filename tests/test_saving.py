@@ -145,7 +145,7 @@ def test_a_failed_save_leaves_the_old_file_whole(path, monkeypatch):
         (lambda text: "", "cut short"),
         (lambda text: "[" * 10**6, "cut short"),
         (lambda text: "[1]", "no format"),
-        (lambda text: text.replace('"format":1', '"format":2'), "format 2.*Upgrade"),
+        (lambda text: text.replace('"format":1', '"format":3'), "format 3.*Upgrade"),
         (lambda text: text.replace('"df":', '"dff":'), "model.predictor lacks 'df'"),
         (lambda text: text.replace("gaussian", "cauchy"), "family must be one of"),
         (lambda text: text.replace('"variable":0', '"variable":77'), "do not agree"),

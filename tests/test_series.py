@@ -131,6 +131,12 @@ def test_a_balanced_panel_is_found_though_no_variable_stands_still(rng):
     assert "25, by runs of rows" in str(fit) and fit.selected == ["x0"]
 
 
+def test_a_shared_season_is_not_taken_for_a_panel():
+    season = np.sqrt(2) * np.sin(2 * np.pi * np.arange(200) / 12)
+    fits = [scop("y ~ .", series(0, i, p=20).add(season, axis=0)) for i in range(10)]
+    assert all("a series" in str(fit) for fit in fits)
+
+
 def test_the_filter_of_runs_whitens_a_random_effect(rng):
     labels = np.repeat(np.arange(3000), rng.integers(1, 6, 3000))
     errors = rng.normal(size=len(labels)) + 2 * rng.normal(size=3000)[labels]

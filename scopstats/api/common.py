@@ -47,13 +47,17 @@ _COMMON = f"""alpha : float, default 0.05
         ``is_missing(x)``; a factor gains a level. Rows with no response are dropped.
     family : {{{_FAMILIES}}}
         "auto" is Poisson for counts or events with an offset ``log(t)``; binomial for
-        a response with two values; else Gaussian.
+        a response with two values; ordinal for more ordered categories, and multinomial
+        for unordered ones; else Gaussian. ``Surv`` and ``cbind`` imply their own.
     event : optional
         The value of a binary response to model; by default the larger or the last.
+        In ``Surv``, the value that marks an event.
     bounds : (float, float), optional
         Known limits of the response, for Bennett's bound.
     weights : str, optional
         The column of sampling weights.
+    frequency : str, optional
+        The column that says for how many identical rows each one stands.
     wild : {{"set aside", "keep"}}
         What to do with a value, such as 9999, that lies far beyond the rest of its
         column. The report names each one that is set aside.

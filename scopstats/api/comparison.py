@@ -1,6 +1,7 @@
 """Minster's closing table, for any mix of selections and refits."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -37,7 +38,8 @@ def compare(
     -------
     DataFrame
         A row for each model: its `size` in terms, its effective `df`, `aic`,
-        `rsquared` and `mse`; `auc` and `log_loss` for a binary response; the same
+        `rsquared` and `mse`; `auc` and `log_loss` for a binary response, `accuracy`
+        and `log_loss` for more classes, or `concordance` for survival; the same
         with the prefix ``test_``; and a `note` if anything needs one. An AIC that is
         not on the scale of the first model's is blank, and the note says why.
 
@@ -114,10 +116,10 @@ def _why_not_comparable(refit: Model, first: Model) -> str:
 
 def _on_common_rows(tests: dict[str, Scored]) -> dict[str, Scored]:
     """The rows that all predict, with weights only if all agree on them."""
-    known = (each.rows[~np.isnan(each.mean)] for each in tests.values())
+    known = (each.rows[~each.is_unknown] for each in tests.values())
     rows = reduce(np.intersect1d, known)
     tests = {k: each.without(~np.isin(each.rows, rows)) for k, each in tests.items()}
     weights = np.array([each.weights for each in tests.values()])
     if (weights == weights[0]).all():
         return tests
-    return {k: each._replace(weights=np.ones(len(rows))) for k, each in tests.items()}
+    return {k: replace(each, weights=np.ones(len(rows))) for k, each in tests.items()}

@@ -35,11 +35,16 @@ class LoadedModel(Result):
         return self._report
 
     def predict(
-        self, data: Any, interval: str | None = None, *, unseen: str = "raise"
+        self,
+        data: Any,
+        interval: str | None = None,
+        *,
+        unseen: str = "raise",
+        times: Any = None,
     ) -> pd.Series | pd.DataFrame:
         """Predict as the model that was saved would; see `Refit.predict`."""
         try:
-            return self._loaded.predict(data, interval, unseen)
+            return self._loaded.predict(data, interval, unseen, times)
         except ScopError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError) as error:

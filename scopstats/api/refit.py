@@ -76,7 +76,12 @@ class Refit(Result):
         return self._model.result
 
     def predict(
-        self, data: Any, interval: str | None = None, *, unseen: str = "raise"
+        self,
+        data: Any,
+        interval: str | None = None,
+        *,
+        unseen: str = "raise",
+        times: Any = None,
     ) -> pd.Series | pd.DataFrame:
         """Predict the response: a mean, a probability or a mean count.
 
@@ -89,12 +94,16 @@ class Refit(Result):
             which is as wide as the training rows scatter near that fitted value.
         unseen : {"raise", "nan"}
             What to do about a level that the training rows did not have.
+        times : list of numbers, optional
+            For a Cox model, the times at which to give the probability of surviving.
+            Without them it gives the hazard, relative to a row of the columns' means.
 
         Returns
         -------
         Series or DataFrame
             With the index of `data`; given `interval`, the columns are ``fit``,
-            ``lower`` and ``upper``.
+            ``lower`` and ``upper``. There is a column for each of several classes, or
+            of `times`.
 
         Examples
         --------
@@ -106,7 +115,7 @@ class Refit(Result):
         0  80.1   74.1   86.1
         1  73.3   67.1   79.4
         """
-        return self._predictor.predict(data, interval, unseen)
+        return self._predictor.predict(data, interval, unseen, times)
 
     def plot(
         self, kind: str | None = None, ax: Axes | None = None, *, data: Any = None
@@ -118,8 +127,8 @@ class Refit(Result):
         kind : str, optional
             By default the "coefficients" of an OLS or GLM, the "index" of an index
             model, or all the partial effects of a GAM. For a GAM, also the name of a
-            variable, or "a:b" for two. For any model, "residuals"; and for a binary
-            response, "lift" and "calibration".
+            variable, or "a:b" for two. For any model, "residuals"; and for a response
+            with classes, "lift" and "calibration"; for a Cox model, "survival".
         ax : matplotlib axes, optional
             An array of them for a plot of several panels.
         data : DataFrame, optional

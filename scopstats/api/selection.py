@@ -222,7 +222,12 @@ class Selection(Result):
         return selection_report(self._record, self._model)
 
     def predict(
-        self, data: Any, unseen: str = "raise", *, interval: str | None = None
+        self,
+        data: Any,
+        unseen: str = "raise",
+        *,
+        interval: str | None = None,
+        times: Any = None,
     ) -> pd.Series | pd.DataFrame:
         """Predict the left side of the formula: a mean, a probability or a mean count.
 
@@ -235,13 +240,16 @@ class Selection(Result):
             What to do about a level that the training rows did not have.
         interval : {None, "confidence", "prediction"}
             A 95% interval for the mean, or for a new value of a continuous response.
+        times : list of numbers, optional
+            For a Cox model, the times at which to give the probability of surviving.
+            Without them it gives the hazard, relative to a row of the columns' means.
 
         Returns
         -------
         Series or DataFrame
             With the index of `data`; given `interval`, the columns are ``fit``,
-            ``lower`` and ``upper``. A row is NaN if it lacks a value that no training
-            row lacked.
+            ``lower`` and ``upper``. There is a column for each of several classes, or
+            of `times`. A row is NaN if it lacks a value that no training row lacked.
 
         Examples
         --------
@@ -250,7 +258,7 @@ class Selection(Result):
         >>> fit.predict({"x1": [7, 11], "x2": [26, 56]}).round(1).tolist()
         [80.1, 105.8]
         """
-        return self._predictor.predict(data, interval, unseen)
+        return self._predictor.predict(data, interval, unseen, times)
 
     def design(self, data: Any, unseen: str = "raise") -> pd.DataFrame:
         """The model's columns, intercept first, for use in any other tool.
@@ -308,6 +316,7 @@ class Selection(Result):
         linear = self._model if training is self._training else LinearModel(training)
         if kind == "gam":
             return Refit(AdditiveModel(training, linear))
+        linear.outcome.require_plain("An index model", "Use refit('gam').")
         index = Index(training, linear, self._training.leading_slopes())
         is_monotone = linear.outcome.is_least_squares and linear.outcome.is_two_valued
         if is_monotone and index.is_linear_models:
@@ -394,7 +403,8 @@ class Selection(Result):
             - "coefficients": with their 95% intervals
             - "index": y against θ′x with its link, or each ridge of a nonlinear model
             - "residuals": against the fitted values
-            - "lift", "calibration": for a binary response
+            - "lift", "calibration": for a response with classes
+            - "survival": a Cox model's curves at three risks, or for the rows of `data`
         ax : matplotlib axes, optional
             An array of them for several ridges.
         data : DataFrame, optional
@@ -411,7 +421,9 @@ class Selection(Result):
         'Share of events found'
         """
         own = ("path", "halfnormal", "alternatives", "wealth", "index")
-        check_choice("kind", kind, (*own, "coefficients", *diagnostics.KINDS))
+        check_choice(
+            "kind", kind, (*own, "coefficients", "survival", *diagnostics.KINDS)
+        )
         if kind not in own:
             return plot_model(self._model, kind, ax, data)
         refuse_idle("to this plot", data=data is not None)

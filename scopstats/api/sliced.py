@@ -95,5 +95,5 @@ def _sliced(
     check_choice("rule", rule, THRESHOLD_RULES)
     refuse_idle("to rule='ric'", alpha=rule == "ric" and options.alpha != DEFAULT_ALPHA)
     options.refuse_product_options(f"to {name}()")
-    refuse_idle(f"to {name}()", **dict.fromkeys(options.named_columns, True))
+    refuse_idle(f"to {name}()", **{k: k != "frequency" for k in options.named_columns})
     return partial(SlicedSearch, name=name, slices=slices, rule=rule)

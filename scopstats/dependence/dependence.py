@@ -40,6 +40,10 @@ class Dependence(ABC):
         """What these rows lack for a model, if anything."""
         return ""
 
+    def in_units(self) -> "Dependence":
+        """The same as independent units, for where the rows cannot be filtered."""
+        return self
+
     def units(self, n_rows: int) -> Ints:
         """Each row's unit, numbered from 0."""
         return np.arange(n_rows)

@@ -39,6 +39,11 @@ class Ordered(Dependence):
     def subset(self, rows: Mask | slice) -> "Ordered":
         return Ordered(self.times[rows], self._description)
 
+    def in_units(self) -> Clustered:
+        """√n stretches, of which only the ends depend much on each other."""
+        places = self.sequence.argsort()
+        return Clustered(places * max(int(np.sqrt(len(places))), 2) // len(places))
+
     def split(self, events: Floats, share: float, rng: np.random.Generator) -> Mask:
         """A stretch that begins anywhere, and goes on from the start if it must."""
         taken = np.zeros(len(events), dtype=bool)

@@ -4,12 +4,11 @@ import numpy as np
 from scipy import special
 
 from scopstats.arrays import Floats
-from scopstats.families.family import Family
+from scopstats.families.glm import GlmFamily
+from scopstats.families.likelihood import LEAST_INFORMATION
 
-_LEAST_VARIANCE = 1e-15
 
-
-class Binomial(Family):
+class Binomial(GlmFamily):
     name, link_name, model_name = "binomial", "logit", "logistic model"
     pygam_model = "LogisticGAM"
     estimates_dispersion = False
@@ -26,13 +25,10 @@ class Binomial(Family):
 
     def information(self, eta: Floats) -> Floats:
         mean = self.mean(eta)
-        return np.maximum(mean * (1 - mean), _LEAST_VARIANCE)
+        return np.maximum(mean * (1 - mean), LEAST_INFORMATION)
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        return -2 * self.log_likelihood(y, eta, weights)
-
-    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        return float(weights @ (y * eta - softplus(eta)))
+        return 2 * float(weights @ (softplus(eta) - y * eta))
 
     def smoothed(
         self, y: Floats, weights: Floats, extra: Floats

@@ -1,57 +1,75 @@
-"""What the rest of the package may ask of a likelihood."""
+"""What the rest of the package may ask of a distribution of the response."""
 
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from scopstats.arrays import Floats
+from scopstats.arrays import Floats, Mask
 from scopstats.errors import ScopError
+from scopstats.families.likelihood import Likelihood
 
 
 class Family(ABC):
-    """A likelihood, as a function of each row's linear predictor, `eta`."""
+    """A likelihood, as a function of each row's linear predictor, `eta`.
+
+    Those in `FAMILIES` know no data. One that needs more of the rows than their `y`,
+    such as their times, is made anew for them.
+    """
 
     name: str
     link_name: str
     model_name = ""  # if it has a familiar one
     pygam_model = ""  # the name of pygam's class, if there is one
+    is_glm = False  # each row has one mean, and a likelihood of its own
     is_least_squares = False  # so that one step fits it, and row weights never change
-    estimates_dispersion = True  # in the tests; else the mean settles the variance
+    estimates_dispersion = False  # in the tests; else the mean settles the variance
+    has_baseline = False  # in the place of an intercept
     models_events = False  # the response is always coded as 0 and 1
     takes_classes = False  # two values are classes, not quantities
+    takes_fixed_effects = False
+    weights_are_trials = False  # so that their scale matters
+    classes: tuple[Any, ...] = ()  # if y numbers them
+    shape: tuple[int, ...] = ()  # of a row's linear predictor
 
     def check(self, y: Floats, name: str) -> None:  # noqa: B027
         """Refuse a response that this family cannot have given."""
 
-    @abstractmethod
-    def link(self, mean: Floats) -> Floats: ...
+    def on_rows(self, rows: Mask | slice, y: Floats) -> tuple["Family", Floats]:
+        """The family and the response of some of the rows."""
+        return self, y[rows].copy()
+
+    def is_constant(self, y: Floats) -> bool:
+        """Whether there is nothing to explain."""
+        return bool(np.ptp(y) == 0)
 
     @abstractmethod
-    def mean(self, eta: Floats) -> Floats: ...
+    def at(self, y: Floats, eta: Floats, weights: Floats) -> Likelihood: ...
 
-    @abstractmethod
-    def score(self, y: Floats, eta: Floats) -> Floats:
-        """The derivative of each row's log-likelihood in `eta`, at dispersion 1."""
+    def link(self, mean: Floats) -> Floats:
+        return mean
 
-    @abstractmethod
-    def information(self, eta: Floats) -> Floats:
-        """The variance of that score."""
+    def mean(self, eta: Floats) -> Floats:
+        return eta
 
-    def curvature(self, y: Floats, eta: Floats) -> Floats:
-        """Minus the derivative of that score. Only a link that is not canonical makes
-        it differ from the information."""
-        return self.information(eta)
+    def level(self, y: Floats, weights: Floats) -> Floats | float:
+        """The linear predictor of a model with no terms."""
+        return 0.0
 
-    @abstractmethod
-    def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float: ...
-
-    @abstractmethod
-    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float: ...
+    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        return -self.at(y, eta, weights).deviance / 2
 
     def misfit(self, deviance: Floats, n_rows: int) -> Floats:
         """−2 log-likelihood but for a constant, as AIC and BIC compare it."""
         return deviance
+
+    def n_parameters(self, n_coefficients: float) -> float:
+        """Those that AIC counts, given the coefficients with their intercepts."""
+        return n_coefficients
+
+    def n_observations(self, y: Floats) -> int:
+        """Those that BIC counts."""
+        return len(y)
 
     def smoothed(
         self, y: Floats, weights: Floats, extra: Floats
@@ -67,13 +85,16 @@ class Family(ABC):
         """How many rows of a continuous response would be worth as much."""
         return len(y)
 
+    def sort_keys(self, y: Floats) -> list[Floats]:
+        """The parts of the response, by any of which a file may be sorted."""
+        return [y]
+
     def effect_name(self, response: str) -> str:
         """What the linear predictor measures."""
         return f"{self.link_name} mean {response}"
 
     def plotted_residuals(self, y: Floats, mean: Floats) -> tuple[Floats, str]:
-        eta = self.link(mean)
-        return self.score(y, eta) / np.sqrt(self.information(eta)), "Pearson residual"
+        return y - mean, "Residual"
 
     def for_statsmodels(self, families: Any) -> Any:
         """This family, from the module `statsmodels.api.families`."""

@@ -7,25 +7,19 @@ from scipy import special
 
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError, counted
-from scopstats.families.family import Family
+from scopstats.families.glm import LogLinear
 
 
-class Gamma(Family):
-    name, link_name = "gamma", "log"
+class Gamma(LogLinear):
+    name = "gamma"
     pygam_model = "GammaGAM"
 
     def check(self, y: Floats, name: str) -> None:
         if count := int((y <= 0).sum()):
             raise ScopError(
                 f"{name} is 0 or negative in {counted(count, 'row')}, which a gamma "
-                "response never is. For amounts with zeros, use family='poisson'."
+                "response never is. For amounts with zeros, use family='tweedie'."
             )
-
-    def link(self, mean: Floats) -> Floats:
-        return np.log(mean)
-
-    def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.clip(eta, -300, 300))
 
     def score(self, y: Floats, eta: Floats) -> Floats:
         return y / self.mean(eta) - 1

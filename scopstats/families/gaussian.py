@@ -3,20 +3,14 @@
 import numpy as np
 
 from scopstats.arrays import Floats
-from scopstats.families.family import Family
+from scopstats.families.glm import GlmFamily
 from scopstats.tolerances import TINY
 
 
-class Gaussian(Family):
+class Gaussian(GlmFamily):
     name, link_name, model_name = "gaussian", "identity", "least squares"
     pygam_model = "LinearGAM"
-    is_least_squares = takes_classes = True
-
-    def link(self, mean: Floats) -> Floats:
-        return mean
-
-    def mean(self, eta: Floats) -> Floats:
-        return eta
+    is_least_squares = takes_classes = takes_fixed_effects = True
 
     def score(self, y: Floats, eta: Floats) -> Floats:
         return y - eta

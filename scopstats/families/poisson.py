@@ -5,14 +5,14 @@ from scipy import special
 
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError, counted
-from scopstats.families.family import Family
+from scopstats.families.glm import LogLinear
+from scopstats.families.likelihood import LEAST_INFORMATION
 
-_LEAST_VARIANCE = 1e-15
 
-
-class Poisson(Family):
-    name, link_name = "poisson", "log"
+class Poisson(LogLinear):
+    name = "poisson"
     pygam_model = "PoissonGAM"
+    takes_fixed_effects = True
 
     def check(self, y: Floats, name: str) -> None:
         if count := int((y < 0).sum()):
@@ -21,17 +21,11 @@ class Poisson(Family):
                 "count. Correct those values, or use family='gaussian'."
             )
 
-    def link(self, mean: Floats) -> Floats:
-        return np.log(mean)
-
-    def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.minimum(eta, 600))
-
     def score(self, y: Floats, eta: Floats) -> Floats:
         return y - self.mean(eta)
 
     def information(self, eta: Floats) -> Floats:
-        return np.maximum(self.mean(eta), _LEAST_VARIANCE)
+        return np.maximum(self.mean(eta), LEAST_INFORMATION)
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
         rows = special.xlogy(y, y) - y * eta - y + self.mean(eta)

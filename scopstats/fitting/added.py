@@ -28,7 +28,7 @@ class AddedVariables:
     @property
     def columns(self) -> Floats:
         """The directions in the units of the data, without the rows' scales."""
-        return self.directions / self.fit.scale
+        return self.fit.root.unscaled(self.directions)
 
     @property
     def rank(self) -> int:
@@ -46,13 +46,13 @@ class AddedVariables:
     @cached_property
     def score(self) -> Floats:
         """r = C′e, B × k."""
-        flat = self.directions.reshape(-1, self.fit.n_rows)
+        flat = self.directions.reshape(-1, len(self.fit.residual))
         return (flat @ self.fit.residual).reshape(-1, self.rank)
 
     @cached_property
     def gain(self) -> Floats:
-        """‖r‖²: the fall in the residual sum of squares."""
-        return np.vecdot(self.score, self.score)
+        """For a GLM ‖r‖², the fall in the residual sum of squares."""
+        return self.fit.gain(self)
 
     @cached_property
     def leverage(self) -> Floats:

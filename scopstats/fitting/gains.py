@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from scopstats.arrays import BATCH_SIZE, Floats, Ints, Mask
+from scopstats.fitting.block_gains import block_gains
 from scopstats.fitting.fit import Fit
-from scopstats.fitting.screen import block_gains
 from scopstats.tolerances import ALIAS_SHARE, TINY
 
 
@@ -20,16 +20,15 @@ def column_gains(
     for first in range(0, count, step):
         some = slice(first, first + step)
         added = fit.each_added(build(some))
-        gain[some], rank[some] = added.gain, ~added.is_aliased
+        gain[some], rank[some] = added.gain, added.rank * ~added.is_aliased
     return gain, rank
 
 
 def stack_gains(fit: Fit, stack: Floats) -> tuple[Floats, Ints]:
-    """Of B blocks of k columns each. It overwrites the B × k × n `stack`."""
-    stack *= fit.scale
-    spanned = (stack.reshape(-1, fit.n_rows) @ fit.basis.T).reshape(
-        *stack.shape[:2], -1
-    )
+    """Of B × k × n columns, as B blocks."""
+    stack = fit.scaled(stack)
+    flat = stack.reshape(-1, stack.shape[-1])
+    spanned = (flat @ fit.basis.T).reshape(*stack.shape[:2], -1)
     gram = stack @ stack.mT
     left = gram - spanned @ spanned.mT
     return block_gains(left, stack @ fit.residual, np.einsum("bkk->bk", gram))
@@ -37,7 +36,8 @@ def stack_gains(fit: Fit, stack: Floats) -> tuple[Floats, Ints]:
 
 def matrix_gains(fit: Fit, matrix: Any) -> tuple[Floats, Floats, Mask]:
     """Of the columns of an n × B matrix, dense or sparse: their gains, their squared
-    norms, and which gains are mostly rounding: far from the origin, or aliased."""
+    norms, and which gains are in doubt. Those are mostly rounding, far from the origin
+    or where a column is aliased; or all, unless the fit is of a plain GLM."""
     with np.errstate(all="ignore"):
         if not isinstance(matrix, np.ndarray):
             norms = matrix.power(2).T @ fit.scale**2
@@ -45,6 +45,8 @@ def matrix_gains(fit: Fit, matrix: Any) -> tuple[Floats, Floats, Mask]:
             norms = np.einsum("nb,nb->b", matrix, matrix)
         else:
             norms = fit.scale**2 @ np.square(matrix)
+        if not fit.outcome.is_plain:
+            return np.zeros(len(norms)), norms, norms > 0
         sums = (np.vstack([fit.residual, fit.basis]) * fit.scale) @ matrix
         left = norms - np.einsum("rb,rb->b", sums[1:], sums[1:])
         gain = sums[0] ** 2 / np.maximum(left, TINY)

@@ -1,5 +1,6 @@
 """Maximum likelihood, with or without a penalty, by Newton's method."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from itertools import repeat
@@ -9,6 +10,8 @@ import numpy as np
 
 from scopstats.arrays import Floats, Mask
 from scopstats.errors import ScopWarning
+from scopstats.families.likelihood import Likelihood
+from scopstats.fitting.groups import GroupMeans
 from scopstats.fitting.outcome import Outcome
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 40
@@ -21,6 +24,8 @@ class Maximum(NamedTuple):
     eta: Floats  # the linear predictor, with the offset
     deviance: float  # with any penalty
     diverging: Mask  # the rows whose fitted mean tends to a limit: separation
+    likelihood: Likelihood
+    effects: Floats | float  # each row's fixed effects, which `eta` includes
 
 
 def iterations(most: int, subject: str) -> Iterator[None]:
@@ -35,52 +40,84 @@ def iterations(most: int, subject: str) -> Iterator[None]:
 
 
 class Newton:
-    """Minimises the deviance of `origin` + β′`columns`, plus β′`penalty`β."""
+    """Minimises the deviance of `origin` + β′`columns`, plus β′`penalty`β.
+
+    With several linear predictors, β has the coefficients of each in turn. Any fixed
+    effects take their own Newton step with each step of β.
+    """
 
     def __init__(self, columns: Floats, outcome: Outcome, origin: Floats) -> None:
         self._columns, self._outcome, self._origin = columns, outcome, origin
-        self.penalty: Floats = np.zeros((len(columns), len(columns)))
+        size = len(columns) * math.prod(outcome.family.shape)
+        self.penalty: Floats = np.zeros((size, size))
+        self._drift: Floats | None = None
 
-    def at(self, beta: Floats) -> Maximum:
-        eta = beta @ self._columns + self._origin
-        deviance = self._outcome.deviance(eta) + beta @ self.penalty @ beta
-        return Maximum(beta, eta, deviance, np.zeros(len(eta), dtype=bool))
+    def at(self, beta: Floats, effects: Floats | float = 0.0) -> Maximum:
+        by_predictor = beta.reshape(*self._outcome.family.shape, -1)
+        eta = by_predictor @ self._columns + (self._origin + effects)
+        likelihood = self._outcome.at(eta)
+        deviance = likelihood.deviance + beta @ self.penalty @ beta
+        nowhere = np.zeros(eta.shape[-1], dtype=bool)
+        return Maximum(beta, eta, deviance, nowhere, likelihood, effects)
 
-    def derivatives(self, eta: Floats) -> tuple[Floats, Floats]:
+    def derivatives(self, point: Maximum) -> tuple[Floats, Floats]:
         """The score and the curvature of the log-likelihood, without the penalty."""
-        outcome = self._outcome
-        curvature = outcome.weights * outcome.family.curvature(outcome.y, eta)
-        scaled = self._columns * np.sqrt(curvature)
-        return self._columns @ outcome.scores(eta), scaled @ scaled.T
+        likelihood, columns, outcome = point.likelihood, self._columns, self._outcome
+        if outcome.groups and outcome.has_fixed_effects:
+            means = GroupMeans(outcome.groups, likelihood.curvature)
+            columns = means.within(columns)
+            self._drift = means.explained(likelihood.scores / likelihood.curvature)
+            self._absorbed = self._columns - columns
+        return likelihood.gradient(columns), likelihood.hessian(columns)
 
     def moved(self, start: Maximum, step: Floats) -> Maximum:
         """By the step, halved until it does no harm; or not at all."""
+        shift = 0.0 if self._drift is None else self._drift - step @ self._absorbed
         for halvings in range(_MOST_HALVINGS):
-            moved = self.at(start.coefficients + step / 2**halvings)
+            share = 0.5**halvings
+            moved = self.at(
+                start.coefficients + share * step, start.effects + share * shift
+            )
             if moved.deviance <= start.deviance + 1e-11 * (1 + abs(start.deviance)):
-                return moved._replace(
-                    diverging=np.abs(moved.eta - start.eta) > _RUNNING
-                )
+                change = np.atleast_2d(np.abs(moved.eta - start.eta)).max(axis=0)
+                return moved._replace(diverging=change > _RUNNING)
         return start
 
+    def nearest(self, eta: Floats | float) -> Maximum:
+        """To a linear predictor less the origin, if the columns are orthonormal."""
+        outcome, means = self._outcome, self._outcome.group_means
+        beta = ((outcome.weights * eta) @ self._columns.T).ravel()
+        if means and outcome.has_fixed_effects and isinstance(eta, np.ndarray):
+            return self.at(beta, means.explained(eta))
+        return self.at(beta)
 
-def maximise(columns: Floats, outcome: Outcome, start: Floats | None = None) -> Maximum:
+
+def maximise(
+    columns: Floats,
+    outcome: Outcome,
+    start: Floats | None = None,
+    penalty: Floats | None = None,
+) -> Maximum:
     """Fit on `columns`, which are orthonormal under the weights and span a constant.
 
     `start` is the linear predictor of a similar model.
     """
     newton, settled = Newton(columns, outcome, outcome.offset), 0
+    newton.penalty = newton.penalty if penalty is None else penalty
+    if start is None and outcome.has_fixed_effects:
+        start = outcome.family.link(outcome.y + outcome.y.mean() / 10)
     guesses = [outcome.level] + ([] if start is None else [start - outcome.offset])
-    starts = (newton.at(columns @ (outcome.weights * guess)) for guess in guesses)
-    best = min(starts, key=lambda each: each.deviance)
+    best = min(map(newton.nearest, guesses), key=lambda each: each.deviance)
     for _ in iterations(_MOST_STEPS, "The fit"):
-        score, curvature = newton.derivatives(best.eta)
-        before, best = (
-            best,
-            newton.moved(best, np.linalg.solve(_nudged(curvature), score)),
-        )
+        score, curvature = newton.derivatives(best)
+        score -= newton.penalty @ best.coefficients
+        step = np.linalg.solve(_nudged(curvature + newton.penalty), score)
+        before, best = best, newton.moved(best, step)
         # Under separation the likelihood settles while the coefficients run on.
-        settled += score @ (best.coefficients - before.coefficients) < _SETTLED
+        rise = score @ (best.coefficients - before.coefficients)
+        if outcome.has_fixed_effects:
+            rise = before.likelihood.scores @ (best.eta - before.eta)
+        settled += rise < _SETTLED
         if np.abs(best.eta - before.eta).max() < _STILL or settled == 2:
             break
     return best
@@ -104,9 +141,10 @@ def firth(columns: Floats, outcome: Outcome) -> Floats:
 
 def firth_outcome(columns: Floats, outcome: Outcome, eta: Floats) -> Outcome:
     """The data whose ordinary score at `eta` is Firth's modified score."""
-    return outcome.smoothed(
-        (orthonormal(columns * outcome.row_scale(eta)) ** 2).sum(axis=0)
-    )
+    scale = outcome.row_scale(eta)
+    if outcome.groups:
+        columns = GroupMeans(outcome.groups, scale**2).within(columns)
+    return outcome.smoothed((orthonormal(columns * scale) ** 2).sum(axis=0))
 
 
 def orthonormal(basis: Floats) -> Floats:

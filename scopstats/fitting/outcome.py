@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 
 from scopstats.arrays import Floats, Mask
 from scopstats.dependence.dependence import Dependence
 from scopstats.dependence.independent import Independent
+from scopstats.dependence.stacked import Stacked
+from scopstats.errors import ScopError
 from scopstats.families import LEAST_SQUARES
 from scopstats.families.family import Family
+from scopstats.families.likelihood import Likelihood
+from scopstats.fitting.groups import GroupMeans, Groups
 from scopstats.tolerances import TIE
 
 
@@ -17,10 +22,33 @@ from scopstats.tolerances import TIE
 class Outcome:
     y: Floats
     family: Family
-    weights: Floats  # with mean 1
+    weights: Floats  # with mean 1, unless they count trials
     offset: Floats
     dependence: Dependence = field(default_factory=Independent)
     bounds: tuple[float, float] | None = None
+    groups: Groups | None = None  # the fixed effects, or a Cox model's strata
+
+    @property
+    def has_fixed_effects(self) -> bool:
+        return self.groups is not None and self.family.takes_fixed_effects
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a GLM with one intercept."""
+        return self.family.is_glm and self.groups is None
+
+    def refuse(self, subject: str, remedy: str) -> NoReturn:
+        kind = f"family {self.family.name!r}"
+        kind = "fixed effects" if self.has_fixed_effects else kind
+        raise ScopError(f"{subject} does not work with {kind}. {remedy}")
+
+    def require_plain(self, subject: str, remedy: str) -> None:
+        if not self.is_plain:
+            self.refuse(subject, remedy)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.family.is_constant(self.y)
 
     @property
     def is_least_squares(self) -> bool:
@@ -43,9 +71,21 @@ class Outcome:
         return np.sqrt(self.weights)
 
     @cached_property
+    def group_means(self) -> GroupMeans | None:
+        return GroupMeans(self.groups, self.weights) if self.groups else None
+
+    def within(self, columns: Floats) -> Floats:
+        """Less what the groups explain, if there are any."""
+        return self.group_means.within(columns) if self.group_means else columns
+
+    def n_parameters(self, n_coefficients: float) -> float:
+        means = self.group_means if self.has_fixed_effects else None
+        return self.family.n_parameters(n_coefficients) + (means.rank if means else 0)
+
+    @cached_property
     def centred_target(self) -> Floats:
         """What least squares fits; a distant origin would cost it precision."""
-        target = self.y - self.offset
+        target = self.within(self.y - self.offset)
         return self.root_weights * (target - target.mean())
 
     @cached_property
@@ -54,20 +94,31 @@ class Outcome:
         return len(self.y) * (4e-16 * float(np.abs(self.y).max())) ** 2
 
     @property
-    def level(self) -> float:
+    def level(self) -> Floats | float:
         """About the intercept of a model that has nothing else."""
-        mean = self.weights @ self.y / self.weights.sum()
-        return float(self.family.link(mean) - self.offset.mean())
+        return self.family.level(self.y, self.weights) - float(self.offset.mean())
+
+    def at(self, eta: Floats) -> Likelihood:
+        return self.family.at(self.y, eta, self.weights)
 
     def scores(self, eta: Floats) -> Floats:
-        return self.weights * self.family.score(self.y, eta)
+        return self.at(eta).scores
 
     def row_scale(self, eta: Floats) -> Floats:
         """The root of each row's information, which turns a fit into least squares."""
-        return np.sqrt(self.weights * self.family.information(eta))
+        return self.at(eta).root.scale
 
     def deviance(self, eta: Floats) -> float:
-        return self.family.deviance(self.y, eta, self.weights)
+        return self.at(eta).deviance
+
+    @cached_property
+    def test_dependence(self) -> Dependence:
+        """That of the rows of the least squares into which a fit is turned."""
+        if self.family.is_glm:
+            return self.dependence
+        if not self.family.shape:
+            return self.dependence.in_units()
+        return Stacked(self.dependence, len(self.y), self.family.shape[0] + 1)
 
     def interval_df(self, df_resid: float) -> float:
         """For the t distribution of an estimate; infinite for the normal."""
@@ -80,17 +131,18 @@ class Outcome:
 
     def subset(self, rows: Mask | slice) -> "Outcome":
         """A copy of some rows."""
-        y, weights, offset = (
-            a[rows].copy() for a in (self.y, self.weights, self.offset)
-        )
-        dependence = self.dependence.subset(rows)
-        return Outcome(
-            y, self.family, weights / weights.mean(), offset, dependence, self.bounds
-        )
+        family, y = self.family.on_rows(rows, self.y)
+        weights, offset = self.weights[rows].copy(), self.offset[rows].copy()
+        weights /= 1 if family.weights_are_trials else weights.mean()
+        dependence, groups = self.dependence.subset(rows), self.groups
+        groups = groups and groups.subset(rows)
+        return Outcome(y, family, weights, offset, dependence, self.bounds, groups)
 
     @property
     def events(self) -> Floats:
-        """The rows that a split should share out evenly."""
+        """For each row, a count that a split should share out evenly."""
+        if not self.family.is_glm:  # its events, or the number of its class
+            return self.y
         has_events = self.is_two_valued or not self.is_least_squares
         return has_events * (self.y > self.y.min()).astype(float)
 
@@ -100,10 +152,10 @@ class Outcome:
 
     def for_least_squares(self, y: Floats) -> "Outcome":
         """Another response on the same rows, with no offset."""
-        return Outcome(y, LEAST_SQUARES, self.weights, 0 * y, self.dependence)
+        return replace(self, y=y, family=LEAST_SQUARES, offset=0 * y, bounds=None)
 
     def for_search(self) -> "Outcome":
-        if not self.is_weighted:
+        if not self.is_weighted or self.family.weights_are_trials:
             return self
         weights = self.family.weights_for_search(self.y, self.weights)
         return replace(self, weights=weights / weights.mean())

@@ -6,11 +6,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from scopstats.arrays import Floats, Ints, Mask
-from scopstats.data.expressions.evaluation import evaluate
+from scopstats.arrays import Mask
 from scopstats.data.frames import Frame, fetch, require_columns
+from scopstats.data.frequency import repeated
 from scopstats.data.order import index_times, running_date
 from scopstats.data.remote import RemoteFrame
 from scopstats.data.rows import Rows
@@ -19,17 +18,17 @@ from scopstats.dependence import DEPENDENCES
 from scopstats.dependence.dependence import Dependence
 from scopstats.dependence.independent import Independent
 from scopstats.dependence.ordered import Ordered
-from scopstats.errors import ScopError, counted, listed, refuse_gaps
-from scopstats.families import FAMILIES
+from scopstats.errors import ScopError, counted, refuse_gaps
 from scopstats.fitting.findings import Findings
+from scopstats.fitting.grouping import Grouping
+from scopstats.fitting.groups import Groups
 from scopstats.fitting.outcome import Outcome
-from scopstats.fitting.response import (
-    checked_bounds,
-    known_weights,
-    read_response,
-)
+from scopstats.fitting.responses.reading import read_response
+from scopstats.fitting.responses.single import checked_bounds
 from scopstats.fitting.usable import MIN_ROWS, UsableRows
+from scopstats.fitting.weights import known_weights
 from scopstats.formula.atoms import Atom, columns_of, is_lagged
+from scopstats.formula.response import Response
 from scopstats.options import Options
 
 
@@ -37,25 +36,51 @@ class Sample(NamedTuple):
     rows: Rows  # those in use
     outcome: Outcome
     options: Options  # with the family and the event settled
-    response: Variable
+    response: Response  # with its expressions fixed
+    variables: tuple[Variable, ...]  # its parts
     response_code: str  # the left side, as plain patsy
     classes: tuple[Any, ...]  # the two values of a response that is coded as 0 and 1
     offsets: tuple[Variable, ...]
+    groupings: tuple[Grouping, ...]
     dropped: dict[str, int]  # counts of rows, by reason
     set_aside: tuple[str, ...] = ()  # sentences on the cells and rows that were
     unfilled: tuple[Hashable, ...] = ()  # the columns whose few gaps were dropped
 
     def subset(self, rows: Mask, subject: str) -> "Sample":
         """`subject` opens the message if those rows cannot support a model."""
-        if rows.sum() < MIN_ROWS or np.ptp(self.outcome.y[rows]) == 0:
+        part = self._part(rows) if rows.sum() >= MIN_ROWS else None
+        if part is None or part.outcome.is_constant:
             raise ScopError(
                 f"{subject} has {counted(int(rows.sum()), 'row')}; it needs at least "
                 f"{MIN_ROWS}, and a response that varies. Change the share."
             )
-        outcome = self.outcome.subset(rows)
-        if shortfall := outcome.dependence.shortfall():
+        if shortfall := part.outcome.dependence.shortfall():
             raise ScopError(f"{subject} has {shortfall}. Change the share.")
-        return self._replace(rows=self.rows[rows], outcome=outcome)
+        return part.without_idle_groups()
+
+    def _part(self, rows: Mask) -> "Sample":
+        groupings = tuple(each.subset(rows) for each in self.groupings)
+        outcome = self.outcome.subset(rows)
+        if groupings:  # numbered as the groupings number them
+            outcome = replace(outcome, groups=Groups([g.numbers() for g in groupings]))
+        return self._replace(rows=self.rows[rows], outcome=outcome, groupings=groupings)
+
+    def without_idle_groups(self) -> "Sample":
+        """A group whose counts are all 0 has an infinite effect, and tells no more."""
+        outcome = self.outcome
+        if (
+            not (outcome.groups and outcome.has_fixed_effects)
+            or outcome.is_least_squares
+        ):
+            return self
+        is_idle = np.logical_or.reduce(
+            [(np.bincount(c, outcome.y) == 0)[c] for c in outcome.groups.codes]
+        )
+        if not is_idle.any():
+            return self
+        reason = "only zeros in their group"
+        count = self.dropped.get(reason, 0) + int(is_idle.sum())
+        return self._part(~is_idle)._replace(dropped=self.dropped | {reason: count})
 
     def split(self) -> tuple["Sample", "Sample | None"]:
         """The rows to search, and any that `holdout=` keeps from the search."""
@@ -65,79 +90,102 @@ class Sample(NamedTuple):
         outcome, rng = self.outcome, np.random.default_rng(self.options.seed)
         held = outcome.dependence.held_out(outcome.events, share, rng)
         subject = f"With holdout={share}, the"
-        return self.subset(~held, f"{subject} search"), self.subset(
-            held, f"{subject} held-out part"
-        )
+        searched = self.subset(~held, f"{subject} search")
+        held_out = self.subset(held, f"{subject} held-out part")
+        if held_out.outcome.family.classes != outcome.family.classes:
+            raise ScopError(
+                f"{subject} held-out part lacks a class. Hold out a larger share, or "
+                "pool the rare classes."
+            )
+        return searched, held_out
 
     def on(self, frame: Frame, predictors: Sequence[Atom]) -> "Sample":
         """The same outcome, on other rows."""
-        offsets = [offset.atom for offset in self.offsets]
-        sample = read_sample(
-            frame, self.response.atom, offsets, predictors, self.options, Findings()
-        )
+        frame = repeated(frame, self.options.frequency)
+        sample = read_sample(frame, self.response, predictors, self.options, Findings())
         is_series = self.outcome.dependence.sequence is not None
         if is_series and sample.outcome.dependence.is_independent:
             outcome = replace(sample.outcome, dependence=_in_own_order(sample.rows))
             return sample._replace(outcome=outcome)
         return sample
 
-    def test_rows(self, frame: Frame) -> tuple[Floats, Floats, Ints]:
-        """The response as it is coded here, the weights, and the positions of the
-        rows that have a response."""
-        atom, options = self.response.atom, replace(self.options, dependence={})
-        names = list(dict.fromkeys([*atom.columns, *options.columns]))
-        frame = fetch(frame, names)[names]
-        rows = np.flatnonzero(~evaluate(atom, frame).is_missing)
-        if not len(rows):
-            raise ScopError(f"No test row has a value of {atom.label}.")
-        y = self.response.encode(frame.iloc[rows]).ravel()
-        if self.classes:
-            y = (
-                np.array(self.classes, dtype=object)[y]
-                if self.response.is_factor
-                else y
-            )
-            if strays := set(pd.unique(y).tolist()) - set(self.classes):
-                raise ScopError(
-                    f"In the test rows {atom.label} has the value {min(strays):g}, but "
-                    f"the model knows only the two values {listed(self.classes)}. "
-                    "Recode them."
-                )
-            y = (y == options.event).astype(float)
-        return y, known_weights(options.weights, frame.iloc[rows]), rows
-
 
 def read_sample(
     data: Frame,
-    response: Atom,
-    offsets: Sequence[Atom],
+    response: Response,
     predictors: Sequence[Atom],
     options: Options,
     findings: Findings,
 ) -> Sample:
     """Fix the rows that every model will use."""
-    names = list(dict.fromkeys([*columns_of([response, *offsets]), *options.columns]))
+    names = list(dict.fromkeys([*columns_of(response.atoms), *options.columns]))
     require_columns(data, names)
-    usable = UsableRows(data, response, offsets, predictors, options, findings)
+    usable = UsableRows(data, response, predictors, options, findings)
     rows = usable.rows
-    frame, learnt = fetch(rows.frame, names), learn(response, rows)
-    y, options, classes, code = read_response(learnt, offsets, options, frame)
-    shifts = [learn(atom, rows) for atom in offsets]
+    groupings = tuple(Grouping.read(atoms, rows) for atoms in response.groupings)
+    groups = Groups([each.numbers() for each in groupings]) if groupings else None
+    coded = read_response(response, rows, options, groups.codes[0] if groups else None)
+    y, options = coded.y, coded.options
+    shifts = [learn(atom, rows) for atom in response.offsets]
     for variable, *_ in shifts:
         refuse_gaps(f"The offset {variable.atom.label}", variable.n_missing)
         if len(variable.mean) != 1:
             raise ScopError(f"The offset {variable.atom.label} must be numeric.")
-    weights = known_weights(options.weights, frame)
-    atoms = [response, *offsets, *predictors]
-    dependence = findings.dependence or _declared(rows, atoms, options)
-    offset = sum((shift.values[0] for shift in shifts), np.zeros(len(y)))
-    family, bounds = FAMILIES[options.family], checked_bounds(options, y)
-    outcome = Outcome(y, family, weights / weights.mean(), offset, dependence, bounds)
-    variables = tuple(shift.variable for shift in shifts)
-    parts = learnt.variable, code, classes, variables, usable.dropped
-    return Sample(
-        rows, outcome, options, *parts, tuple(usable.set_aside), tuple(findings.gaps)
+    weights = known_weights(options.weights, fetch(rows.frame, names))
+    atoms = [*response.atoms, *predictors]
+    outcome = Outcome(
+        y,
+        coded.family,
+        weights / weights.mean() * coded.trials,
+        sum((shift.values[0] for shift in shifts), np.zeros(len(y))),
+        _declared(rows, atoms, options),
+        checked_bounds(options, y),
+        groups,
     )
+    _check_pairings(outcome, response, rows)
+    offsets = tuple(shift.variable for shift in shifts)
+    fixed = (tuple(each.atom for each in part) for part in (coded.variables, offsets))
+    crossings = tuple(tuple(v.atom for v in each.variables) for each in groupings)
+    sample = Sample(
+        rows,
+        outcome,
+        options,
+        Response(response.kind, next(fixed), next(fixed), crossings),
+        coded.variables,
+        coded.code,
+        coded.classes,
+        offsets,
+        groupings,
+        usable.dropped,
+        tuple(usable.set_aside),
+        tuple(findings.gaps),
+    )
+    sample = sample.without_idle_groups()
+    dependence = findings.dependence or sample.outcome.dependence
+    return sample._replace(outcome=replace(sample.outcome, dependence=dependence))
+
+
+def _check_pairings(outcome: Outcome, response: Response, rows: Rows) -> None:
+    if isinstance(rows.frame, RemoteFrame):
+        outcome.require_plain("A Dask frame", "Pass data.compute().")
+    if response.offsets and outcome.family.shape:
+        outcome.refuse("An offset", "Make it a term, and keep= it.")
+    if not outcome.group_means or response.kind == "Surv":
+        return
+    if not outcome.has_fixed_effects:
+        outcome.refuse(
+            "A | before fixed effects",
+            "Pass family='gaussian' or 'poisson'; or, for a few levels, keep='C(g)'.",
+        )
+    if len(rows) - outcome.group_means.rank <= MIN_ROWS:
+        raise ScopError(
+            "The fixed effects have about as many levels as there are rows, which "
+            "leaves nothing to explain. After the |, name groups of several rows."
+        )
+    if np.ptp(outcome.within(outcome.y - outcome.y.mean())) == 0:
+        raise ScopError(
+            f"The fixed effects explain all of {response.label}. Remove one of them."
+        )
 
 
 def _declared(rows: Rows, atoms: Sequence[Atom], options: Options) -> Dependence:

@@ -10,27 +10,28 @@ from collections.abc import Iterator
 import numpy as np
 
 from scopstats.arrays import BATCH_SIZE, Floats, Ints
-from scopstats.candidates.space import Space
+from scopstats.candidates.space import Group, Space
+from scopstats.fitting.block_gains import block_gains
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.subsample import FROM_ROWS, subsample
-from scopstats.tolerances import ALIAS_SHARE, NULL_SQUARE, TINY
+from scopstats.tolerances import NULL_SQUARE, TINY
 
-# Updates leave rounding error in a block's Gram matrix, which may so lose its positive
-# definiteness. A column with less than this share of its squared norm adds nothing.
-_LEAST_SHARE = 1e-8
 _MOST_REMEMBERED = 30_000_000  # numbers
-_NARROW = 12  # columns; wider blocks are quicker one at a time
 
 
 class Screen:
     def __init__(self, space: Space, fit: Fit) -> None:
-        self._space, self._scale = space, fit.scale
+        self._space, self._fit, self._scale = space, fit, fit.scale
         # Directions with their moments, from which those of any combination follow.
         self._seen: list[tuple[Floats, Floats]] | None = []
-        self._exact_scale = fit.scale
+        self._begin()
+
+    def _begin(self) -> None:
+        space, fit = self._space, self._fit
         # A GLM needs a new screen at each step, at a product for each coefficient.
         is_rough = (
             not fit.outcome.is_least_squares
+            and fit.group_means is None
             and fit.n_rows > FROM_ROWS
             and space.degrees.max() > 1
         )
@@ -46,6 +47,10 @@ class Screen:
 
     def _start(self, grams: list[Floats], basis: Floats) -> None:
         self._grams, self._norms = grams, list(map(_diagonals, grams))
+        if means := self._fit.group_means:
+            for group, gram in zip(self._space.groups, grams, strict=True):
+                stacks = map(self._space.stack, self._space.batches(group.members))
+                gram -= np.vstack(list(map(means.explained_grams, stacks)))
         self._project(basis, -1, np.zeros(len(basis)))
 
     def _rescale(self, exact: list[Floats]) -> None:
@@ -68,16 +73,25 @@ class Screen:
         self._project(directions, before.rank - after.rank, change)
         return self
 
+    def _moments(self, directions: Floats, scale: Floats) -> Floats:
+        """The products of some directions with every candidate's scaled columns."""
+        return self._space.moments(directions * scale)
+
+    def _places(self, group: Group) -> slice:
+        """Of a group's columns among the moments."""
+        width = self._fit.root.width
+        return slice(group.columns.start * width, group.columns.stop * width)
+
     def _project(self, directions: Floats, sign: int, change: Floats) -> None:
-        step = max(1, 16 * BATCH_SIZE // self._space.n_columns)
+        step = max(1, 16 * BATCH_SIZE // len(self._scores))
         for first in range(0, len(directions), step):
             some = slice(first, first + step)
-            moments = self._space.moments(directions[some] * self._scale)
+            moments = self._moments(directions[some], self._scale)
             self._scores += change[some] @ moments
             self._remember(directions[some], moments)
             for group, gram in zip(self._space.groups, self._grams, strict=True):
-                part = moments[:, group.columns].T.reshape(len(gram), group.width, -1)
-                if group.width == 1:
+                part = moments[:, self._places(group)].T.reshape(*gram.shape[:2], -1)
+                if gram.shape[1] == 1:
                     outer = np.einsum("bkv,bkv->bk", part, part)[:, :, None]
                 else:
                     part = np.ascontiguousarray(part)
@@ -93,8 +107,8 @@ class Screen:
     def _moments_within(self, directions: Floats) -> Iterator[Floats]:
         """For each of some directions that lie within the model."""
         if not self._seen:
-            for direction in directions * self._exact_scale:
-                yield self._space.moments(direction[None])[0]
+            for direction in directions:
+                yield self._moments(direction[None], self._fit.scale)[0]
             return
         seen, moments = map(np.vstack, zip(*self._seen, strict=True))
         inverse = np.linalg.pinv(seen @ seen.T, rcond=1e-12, hermitian=True)
@@ -107,8 +121,8 @@ class Screen:
         for moments in self._moments_within(directions):
             shares = np.zeros(len(self._space))
             for group, gram, norms in parts:
-                own = moments[group.columns].reshape(norms.shape)
-                if group.width == 1:
+                own = moments[self._places(group)].reshape(norms.shape)
+                if gram.shape[1] == 1:
                     is_near = 9 * own[:, 0] ** 2 > gram[:, 0, 0]
                 else:
                     is_near = (own**2 / np.maximum(norms, TINY)).sum(axis=1) > 0.05
@@ -131,56 +145,10 @@ class Screen:
         for group, gram, norms in zip(
             self._space.groups, self._grams, self._norms, strict=True
         ):
-            scores = self._scores[group.columns].reshape(norms.shape)
+            scores = self._scores[self._places(group)].reshape(norms.shape)
             gain[group.members], rank[group.members] = block_gains(gram, scores, norms)
         return gain, rank
 
 
 def _diagonals(grams: Floats) -> Floats:
     return np.einsum("bkk->bk", grams).copy()
-
-
-def block_gains(gram: Floats, scores: Floats, norms: Floats) -> tuple[Floats, Ints]:
-    """s′G⁺s and the rank of G, for B residual Gram matrices G and scores s.
-
-    `norms` are the squared norms of the columns before they were residualised.
-    """
-    count, width = scores.shape
-    scale = np.divide(
-        1, np.sqrt(norms), np.zeros_like(norms), where=norms > NULL_SQUARE
-    )
-    scores = scores * scale
-    if width == 1:
-        share = gram[:, 0, 0] * scale[:, 0] ** 2
-        new = share > ALIAS_SHARE
-        return np.divide(scores[:, 0] ** 2, share, np.zeros(count), where=new), new * 1
-    shares = gram * scale[:, :, None] * scale[:, None, :]
-    if width <= _NARROW:
-        return _by_elimination(shares, scores)
-    gain, rank = np.array(list(map(_by_pivoting, shares, scores))).T
-    return gain, rank.astype(int)
-
-
-def _by_elimination(gram: Floats, scores: Floats) -> tuple[Floats, Ints]:
-    """All blocks at once, a column at a time, passing over those that add nothing."""
-    gram, scores = gram.transpose(1, 2, 0).copy(), scores.T.copy()
-    gain, rank = np.zeros(scores.shape[1]), np.zeros(scores.shape[1], dtype=int)
-    for j, column in enumerate(gram):
-        is_new = column[j] > _LEAST_SHARE
-        inverse = is_new / np.where(is_new, column[j], 1)
-        gain, rank = gain + scores[j] ** 2 * inverse, rank + is_new
-        slopes = column[j + 1 :] * inverse
-        scores[j + 1 :] -= slopes * scores[j]
-        gram[j + 1 :, j + 1 :] -= slopes[:, None] * column[j + 1 :]
-    return gain, rank
-
-
-def _by_pivoting(gram: Floats, scores: Floats) -> tuple[float, int]:
-    """One block, by a Cholesky factorisation that stops at its rank."""
-    from scipy.linalg import blas, lapack
-
-    if gram.diagonal().max() <= _LEAST_SHARE:  # LAPACK accepts any first pivot
-        return 0.0, 0
-    factor, order, rank, _ = lapack.dpstrf(gram.T, _LEAST_SHARE, 1, overwrite_a=1)
-    solved = blas.dtrsv(factor[:rank, :rank], scores[order[:rank] - 1], lower=1)
-    return solved @ solved, rank

@@ -37,6 +37,16 @@ def single_directions(columns: Floats, basis: Floats) -> Floats:
     return rest
 
 
+def stack_directions(stack: Floats, basis: Floats) -> Floats:
+    """What each of B blocks adds by itself, as B × k × n: unit vectors, and then 0."""
+    if stack.shape[1] == 1:
+        return single_directions(stack, basis)
+    rest = residualise(unit(stack), basis)
+    shares, axes = (each[..., ::-1] for each in np.linalg.eigh(rest @ rest.mT))
+    factors = (shares > ALIAS_SHARE) / np.sqrt(np.maximum(shares, ALIAS_SHARE))
+    return (axes * factors[:, None, :]).mT @ rest
+
+
 def block_directions(columns: Floats, basis: Floats) -> Floats:
     """What the columns add to the basis together: as many unit vectors as the rank."""
     if len(columns) == 1:

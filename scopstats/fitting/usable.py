@@ -11,14 +11,17 @@ from scopstats.arrays import Ints, Mask
 from scopstats.data.columns import as_numbers, missing_rows
 from scopstats.data.expressions.evaluation import missing_in
 from scopstats.data.frames import Frame, fetch, scan
+from scopstats.data.frequency import frequencies
 from scopstats.data.remote import RemoteFrame
 from scopstats.data.rows import Rows
 from scopstats.data.variables import underlined
 from scopstats.data.wild import totals_rows, wild_places
 from scopstats.errors import ScopError, counted, listed
 from scopstats.fitting.findings import Findings
-from scopstats.fitting.response import read_weights
+from scopstats.fitting.responses.successes import has_no_trials
+from scopstats.fitting.weights import read_weights
 from scopstats.formula.atoms import Atom, Missingness, columns_of, is_lagged
+from scopstats.formula.response import Response
 from scopstats.options import Options
 
 MIN_ROWS = 4
@@ -32,8 +35,7 @@ class UsableRows:
     def __init__(
         self,
         data: Frame,
-        response: Atom,
-        offsets: Sequence[Atom],
+        response: Response,
         predictors: Sequence[Atom],
         options: Options,
         findings: Findings,
@@ -46,17 +48,23 @@ class UsableRows:
         self._blank(findings)
         if options.wild != "keep":
             self._drop_totals(response, predictors)
-        self._drop_without_history([response, *offsets, *predictors])
-        with underlined(response):
-            self._drop(self.rows.values_of(response)[1].is_missing, "no response")
+        self._drop_without_history([*response.atoms, *predictors])
+        self._drop_without(response.parts, "no response")
+        self._drop_without(response.group_atoms, "no group")
+        if response.kind == "cbind":
+            self._drop(has_no_trials(response, self.rows), "no trials")
+        if options.frequency is not None:
+            counts = frequencies(self.rows.frame, options.frequency)
+            self._drop(counts == 0, "zero frequency")
         if options.weights is not None and len(self.rows):
             frame = fetch(self.rows.frame, [options.weights])
             self._drop(read_weights(options.weights, frame) == 0, "zero weight")
-        if options.sets_aside and not offsets:  # a long exposure has a large count
-            self._drop_wild(response)
+        # A long exposure has a large count, and a long life is no error.
+        if options.sets_aside and not (response.offsets or response.kind):
+            self._drop_wild(response.parts[0])
         self._drop_found(findings)
         if options.missing != "indicator" and len(self.rows):
-            own = [*columns_of([response, *offsets]), *options.columns]
+            own = [*columns_of(response.atoms), *options.columns]
             self._drop_incomplete(predictors, own)
         self._check_enough()
 
@@ -89,11 +97,11 @@ class UsableRows:
                 data[name] = data[name].mask(np.isin(range(len(data)), positions))
                 self.rows = Rows.all_of(data)
 
-    def _drop_totals(self, response: Atom, predictors: Sequence[Atom]) -> None:
+    def _drop_totals(self, response: Response, predictors: Sequence[Atom]) -> None:
         data = self.rows.data
         if isinstance(data, RemoteFrame):
             return
-        names = dict.fromkeys(columns_of([response, *predictors[:40]]))
+        names = dict.fromkeys(columns_of([*response.parts, *predictors[:40]]))
         numeric = (name for name in names if data[name].dtype.kind in "iuf")
         if len(positions := totals_rows(data, list(islice(numeric, 9)))):
             self.set_aside.append(
@@ -101,12 +109,18 @@ class UsableRows:
             )
             self._drop_at(positions, "totals")
 
+    def _drop_without(self, atoms: Sequence[Atom], reason: str) -> None:
+        for atom in atoms:
+            with underlined(atom):
+                self._drop(self.rows.values_of(atom)[1].is_missing, reason)
+
     def _drop_without_history(self, atoms: Sequence[Atom]) -> None:
         for atom in filter(is_lagged, atoms):
             if isinstance(self.rows.data, RemoteFrame):
                 raise ScopError("lag() needs the data in memory. Pass data.compute().")
-            with underlined(atom):
-                self._drop(self.rows.values_of(atom)[1].is_missing, "no history")
+            if self._options.frequency is not None:
+                raise ScopError("lag() does not work with frequency=. Remove one.")
+            self._drop_without([atom], "no history")
 
     def _drop_wild(self, response: Atom) -> None:
         column = self.rows.values_of(response)[1].values

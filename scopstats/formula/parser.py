@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,17 @@ import patsy
 from scopstats.arrays import Ints
 from scopstats.errors import ScopError
 from scopstats.formula import terms as algebra
-from scopstats.formula.atoms import Atom, Column, Expression, is_lagged
+from scopstats.formula.atoms import Atom, Column, Expression, columns_of, is_lagged
 from scopstats.formula.expressions import BACKTICKED, STRING, Scope, compile_atom
 from scopstats.formula.lags import each_lag
+from scopstats.formula.response import Response, left_side, split_at
 from scopstats.formula.terms import Term
 from scopstats.undocumented import Operator, ParseNode, parse_formula
 
 _CARET = Operator("^", 2, 500)  # binds as tightly as patsy's `**`
 _NUMBERED = re.compile(r"(.*?)(\d+)")
 _OFFSET = re.compile(r"offset\s*\((.*)\)", re.DOTALL)
+_STRATA = re.compile(r"strata\s*\((.*)\)", re.DOTALL)
 _ALWAYS_INTERCEPT = "Every model has an intercept, so this cannot be used. Remove it."
 
 
@@ -38,9 +41,8 @@ class Power(NamedTuple):
 
 
 class Formula(NamedTuple):
-    response: Atom
+    response: Response
     terms: Ints
-    offsets: tuple[Atom, ...]
     powers: tuple[Power, ...]  # only their main effects are in `terms`
 
 
@@ -57,7 +59,7 @@ class Parser:
         self._offsets: list[Atom] = []
         self._powers: list[Power] = []
         self.removed: list[Ints] = []  # the products that follow a minus
-        self._text, self._streams = "", False
+        self._text, self._streams, self._kind = "", False, ""
 
     @property
     def atoms(self) -> list[Atom]:
@@ -65,6 +67,7 @@ class Parser:
 
     def formula(self, text: str, streams: bool = False) -> Formula:
         """If `streams`, a large power in the outermost sum is left unexpanded."""
+        text, absorbed = _split_at_bar(text)
         tree = self._parse(text, "The formula")
         if len(tree.args) != 2:
             raise self._error("Name the response, as in 'y ~ a + b'.", tree.origin)
@@ -75,18 +78,53 @@ class Parser:
                     "The left side must be one response. Put arithmetic inside I(), "
                     "and a name with symbols in `backticks`."
                 )
-            response = self._single(self._source(left), left)
-        keys = self.scope.lag_keys.values() if is_lagged(response) else ()
-        self._response = tuple(c for c in response.columns if c not in keys)
-        self._reserved.update(response.columns)
+            response = left_side(self._source(left), partial(self._single, node=left))
+        columns = columns_of(response.parts)
+        keys = (
+            self.scope.lag_keys.values() if any(map(is_lagged, response.parts)) else ()
+        )
+        self._response = tuple(c for c in columns if c not in keys)
+        self._kind = response.kind
+        self._own_columns = [
+            p.name for p in response.parts[-2:] if isinstance(p, Column)
+        ]
+        response = response._replace(groupings=self._groupings(right, absorbed))
+        self._reserved.update(columns, columns_of(response.group_atoms))
         self._streams = streams
         terms = self._right_side(right)
         self._streams = False
-        return Formula(response, terms, tuple(self._offsets), tuple(self._powers))
+        response = response._replace(offsets=tuple(self._offsets))
+        return Formula(response, terms, tuple(self._powers))
+
+    def _groupings(
+        self, right: ParseNode, absorbed: str | None
+    ) -> tuple[tuple[Atom, ...], ...]:
+        """They are read first, so that `.` can leave them out."""
+        if self._kind == "Surv":
+            if absorbed is not None:
+                raise ScopError("A Cox model has no fixed effects. Write + strata(g).")
+            strata = []
+            for _, node in self._chain(right):
+                if found := _STRATA.fullmatch(self._source(node)):
+                    with self._at(node.origin):
+                        strata += [
+                            self._single(t, node) for t in split_at(",", found[1])
+                        ]
+            return (tuple(dict.fromkeys(strata)),) if strata else ()
+        texts = [] if absorbed is None else split_at("+", absorbed)
+        crossings = [[each.strip() for each in split_at("^:", text)] for text in texts]
+        if not all(map(all, crossings)):
+            raise ScopError("After the |, name the fixed effects: y ~ x | firm + year.")
+        return tuple(
+            dict.fromkeys(
+                tuple(compile_atom(text, self.scope)[0] for text in crossing)
+                for crossing in crossings
+            )
+        )
 
     def term_list(self, text: str, subject: str) -> Ints:
         """The terms of text with no response, such as `keep=`."""
-        tree = self._parse(text, subject)
+        tree, self._kind = self._parse(text, subject), ""
         n_offsets = len(self._offsets)
         terms = self._right_side(tree.args[-1])
         if len(tree.args) == 2 or len(self._offsets) > n_offsets:
@@ -156,14 +194,17 @@ class Parser:
         origin = node.token.origin if node.type == "PYTHON_EXPR" else None
         return self._text[origin.start : origin.end] if origin else ""
 
-    def _sum(self, node: ParseNode, top: bool = False) -> Ints:
-        """A chain of `+` and `-`, walked in a loop so that it may be of any length."""
+    def _chain(self, node: ParseNode) -> list[tuple[str, ParseNode]]:
+        """Of `+` and `-`, walked in a loop so that it may be of any length."""
         chain = []
         while node.type in ("+", "-") and len(node.args) == 2:
             chain.append((node.type, node.args[1]))
             node = node.args[0]
         chain.append((node.type, node.args[0]) if node.type in "+-" else ("+", node))
-        chain.reverse()
+        return chain[::-1]
+
+    def _sum(self, node: ParseNode, top: bool = False) -> Ints:
+        chain = self._chain(node)
         parts: list[Ints] = []
         has_dot = False
         for i, (sign, operand) in enumerate(chain):
@@ -180,7 +221,7 @@ class Parser:
                     parts.append(self._run(chain[max(i - 1, 0) : i + 2]))
                 elif top and (offset := _OFFSET.fullmatch(source)):
                     self._offsets.append(self._single(offset[1], operand))
-                else:
+                elif not (top and self._kind == "Surv" and _STRATA.fullmatch(source)):
                     parts.append(self._product(operand, top and self._streams))
                     has_dot = has_dot or self._has_dot(operand)
         with self._at(chain[-1][1].origin):
@@ -268,6 +309,8 @@ class Parser:
     def _compiled(self, text: str, node: ParseNode) -> Ints:
         atom, power = self._compile(text, node)
         is_response = self._response and set(self._response) <= set(atom.columns)
+        if self._kind and isinstance(atom, Column):  # a start or a total may be a term
+            is_response = atom.name in self._own_columns
         if is_response and not is_lagged(atom):
             raise ScopError("The response cannot be a predictor too. Remove it.")
         return algebra.from_tuples([(self._number(atom),) * power])
@@ -302,6 +345,14 @@ class Parser:
         if not run:
             raise ScopError(f"{names[1]} comes before {names[0]}. Swap them.")
         return self._main_effects(run)
+
+
+def _split_at_bar(text: str) -> tuple[str, str | None]:
+    """The formula, and any fixed effects."""
+    pieces = split_at("|", text) if isinstance(text, str) else []
+    if len(pieces) == 2 and "~" in pieces[0]:
+        return pieces[0], pieces[1]
+    return text, None
 
 
 def _masked(found: re.Match[str]) -> str:

@@ -42,23 +42,23 @@ _SURFACE = (
     "A formula has no smooth surfaces. Write a * b, and call refit('gam') on the "
     "result, which fits te(a, b); or offer one of fixed size, ns(a, 3) * ns(b, 3)."
 )
-PROPORTIONS = (
-    "For successes out of trials, give each trial its own row of 0 or 1 and name the "
-    "group in cluster=; or model the rate, 'won ~ x + offset(log(trials))'."
-)
+PROPORTIONS = "For successes out of trials, write cbind(won, trials - won) ~ ..."
 GROUPS = (
-    "A formula has no random effects, and nothing after a |. For rows that are alike "
-    "within groups pass cluster='g'; for an intercept a group, keep='factor(g)'. For "
-    "a logical or, write I(a | b)."
+    "A formula has no random effects. For rows that are alike within groups pass "
+    "cluster='g'; for an intercept a group, end the formula with '| g'. For a logical "
+    "or, write I(a | b)."
 )
 ADVICE = dict.fromkeys(("s", "lo", "pspline"), _SMOOTH)
 ADVICE |= dict.fromkeys(("ti", "t2"), _SURFACE)
 ADVICE |= {
-    "cbind": f"The response is one column. {PROPORTIONS}",
-    "Surv": "There are no survival models. Model the rate of events instead: "
-    "'event ~ x + offset(log(time))'.",
+    "cbind": "cbind() must be the whole left side: cbind(won, lost) ~ x.",
+    "Surv": "Surv() must be the whole left side: Surv(time, event) ~ x.",
     "cluster": "Clusters are an option, not a term: pass cluster='id'.",
-    "strata": "For an intercept a stratum, pass keep='factor(g)'.",
+    "strata": "strata() stands alone in a Cox model's sum: Surv(t, d) ~ x + strata(g). "
+    "For an intercept a group in another model, write y ~ x | g.",
+    "tt": "Split the rows at the event times, as Surv(start, stop, event), and make "
+    "that term a column.",
+    "frailty": "There are no random effects. Pass cluster='id', or add strata(id).",
     "rcs": "A restricted cubic spline with k knots is ns(x, k - 1).",
     "cut": "Write factor(np.digitize(x, c(10, 20))), or make the classes a column.",
     "interaction": "Write a:b.",

@@ -1,5 +1,7 @@
 """Bennett's inequality: a p-value that needs bounded errors, not normal ones."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,8 +9,7 @@ from scopstats.arrays import Floats
 from scopstats.fitting.added import AddedVariables, ratio
 from scopstats.fitting.calibration import calibrate
 from scopstats.fitting.span import norms
-from scopstats.inference.dependent import dependent_scores
-from scopstats.inference.robust import leave_one_out
+from scopstats.inference.robust import dependent_scores, leave_one_out
 from scopstats.inference.tails import LOG_2
 
 
@@ -38,8 +39,8 @@ def _weights_of_y(added: AddedVariables) -> Floats:
     """a, such that the score is a′(y − μ)."""
     outcome, mean = added.fit.outcome, added.fit.mean
     error = np.abs(mean) + 1  # a score is proportional to its row's error
-    per_unit = outcome.family.score(mean + error, added.fit.eta) / error
-    return added.columns[:, 0] * (outcome.weights * per_unit)
+    per_unit = replace(outcome, y=mean + error).scores(added.fit.eta) / error
+    return added.columns[:, 0] * per_unit
 
 
 def _binary(added: AddedVariables) -> tuple[Floats, Floats, Floats]:

@@ -1,6 +1,6 @@
 """The tests by name, and which one applies to which candidate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -31,12 +31,15 @@ class NamedTest:
     single: Test
     block: Test  # for candidates of rank above 1
     screened: bool = True  # never below the classical p-value, which can so screen
+    needs_plain: bool = False  # a GLM with one intercept
 
     def __call__(self, added: AddedVariables) -> Floats:
         test = self.single if added.rank == 1 else self.block
         log_p = under_dependence(test, added)
+        outcome = added.fit.outcome
         # The ranks of residuals would hide the seasons of a series.
-        if test is not robust or added.fit.outcome.dependence.sequence is not None:
+        has_ranks = outcome.family.is_glm and outcome.dependence.sequence is None
+        if test is not robust or not has_ranks:
             return log_p
         floor = lowest_p(added)
         retry = (log_p > np.maximum(floor + LOG_2, DECISIVE)) & (floor < _NOTABLE)
@@ -92,8 +95,11 @@ TESTS = {
             rank,
             rank,
             screened=False,
+            needs_plain=True,
         ),
-        NamedTest("bennett", "Bennett's bound", _floored_bennett, robust),
+        NamedTest(
+            "bennett", "Bennett's bound", _floored_bennett, robust, needs_plain=True
+        ),
         NamedTest(
             "saddlepoint",
             "logistic score test with saddlepoint tails",
@@ -105,7 +111,7 @@ TESTS = {
 
 
 def _has_saddlepoint(outcome: Outcome) -> bool:
-    return outcome.family.link_name == FOR_EVENTS.link_name and not outcome.is_weighted
+    return outcome.family.name == FOR_EVENTS.name and not outcome.is_weighted
 
 
 def tests_that_apply(added: AddedVariables) -> list[NamedTest]:
@@ -114,6 +120,7 @@ def tests_that_apply(added: AddedVariables) -> list[NamedTest]:
         test
         for test in TESTS.values()
         if (added.rank == 1 or test.block is test.single)
+        and (added.fit.outcome.is_plain or not test.needs_plain)
         and (test.single is not saddlepoint or _has_saddlepoint(added.fit.outcome))
     ]
 
@@ -127,4 +134,9 @@ def choose_test(name: str, outcome: Outcome) -> NamedTest:
             f"test='saddlepoint' needs family={FOR_EVENTS.name!r}, with no weights "
             "that vary within a class. Use test='robust'."
         )
+    if TESTS[name].needs_plain:
+        outcome.require_plain(f"test={name!r}", "Use test='robust'.")
+    if name == "robust" and not outcome.family.is_glm:
+        description = TESTS[name].description.replace("F test", "score test")
+        return replace(TESTS[name], description=description)
     return TESTS[name]

@@ -7,7 +7,7 @@ import numpy as np
 from scopstats.arrays import Floats
 from scopstats.fitting.added import AddedVariables, Test
 from scopstats.inference.filtered import each_tested, filtered_fit
-from scopstats.inference.robust import robust, satterthwaite
+from scopstats.inference.robust import dependent_scores, robust, satterthwaite
 from scopstats.inference.saddlepoint import saddlepoint
 from scopstats.inference.serial import on_a_series
 
@@ -16,21 +16,14 @@ from scopstats.inference.serial import on_a_series
 _SLACK = np.log(4)
 
 
-def dependent_scores(added: AddedVariables) -> tuple[Floats, Floats]:
-    fit = added.fit
-    return fit.outcome.dependence.test_scores(
-        added.directions, fit.basis, fit.residual, added.residual
-    )
-
-
 def under_dependence(test: Test, added: AddedVariables) -> Floats:
     """On a series, the test of filtered rows. Else the larger of the test's own
     p-value, and that of the units' sandwich; on filtered rows too, if they can be."""
     if added.fit.outcome.dependence.is_independent:
         return test(added)
-    if (sequence := added.fit.outcome.dependence.sequence) is not None:
+    if (sequence := added.fit.dependence.sequence) is not None:
         return on_a_series(sequence, test, added)
-    fit, dependence = added.fit, added.fit.outcome.dependence
+    fit, dependence = added.fit, added.fit.dependence
     plain = _with_sandwich(test, 0, added)
     if not (whiten := dependence.whitener(fit.residual)):
         return plain

@@ -5,7 +5,6 @@ import numpy as np
 from scopstats.arrays import Floats
 from scopstats.fitting.added import AddedVariables, ratio
 from scopstats.fitting.fit import Fit
-from scopstats.fitting.span import single_directions
 from scopstats.inference.classical import log_p_of_gain, lowest_p
 from scopstats.inference.tails import LOG_2, log_f_tail
 from scopstats.tolerances import LEAST_ROOM, TINY
@@ -18,7 +17,7 @@ _DOMINANT = 0.25  # a row's share of the variance of a score
 def robust(added: AddedVariables) -> Floats:
     """The larger of the classical and the sandwich p-value."""
     floor, log_p = lowest_p(added), sandwich(added)
-    is_plain = added.rank == 1 and added.fit.outcome.dependence.is_independent
+    is_plain = added.rank == 1 and added.fit.dependence.is_independent
     if is_plain and (retry := log_p > np.maximum(floor + LOG_2, DECISIVE)).any():
         # A skewed column loses power to its own outliers: give it a second try
         # without them, and pay for that with a factor of two.
@@ -29,11 +28,20 @@ def robust(added: AddedVariables) -> Floats:
 
 def sandwich(added: AddedVariables) -> Floats:
     """Refer the gain to its variance under each row's leave-one-out residual."""
+    if added.fit.root.width > 1:  # the classes of one row are not independent
+        return satterthwaite(added.gain, *dependent_scores(added))
     errors = leave_one_out(added)
     if added.fit.outcome.is_weighted:
         errors = np.maximum(np.abs(errors), _least_errors(added))
     weighted = added.directions * errors[:, None, :]
     return referred(added.gain, weighted, added.leverage, added.df_resid)
+
+
+def dependent_scores(added: AddedVariables) -> tuple[Floats, Floats]:
+    fit = added.fit
+    return fit.dependence.test_scores(
+        added.directions, fit.basis, fit.residual, added.residual
+    )
 
 
 def _least_errors(added: AddedVariables) -> Floats:
@@ -99,8 +107,10 @@ def _sum_of_squares(rows: Floats) -> Floats:
 def _clipped(added: AddedVariables) -> AddedVariables:
     """The candidates, each limited to its 5% and 95% quantiles."""
     fit = added.fit
-    columns = added.directions[:, 0]
+    # A scale that depends on the row's own response must not decide what is clipped.
+    scale = 1.0 if fit.outcome.family.is_glm else fit.scale
+    columns = added.directions[:, 0] / scale
     ordered, tail = np.sort(columns, axis=1), fit.n_rows // 20
     clipped = np.maximum(columns, ordered[:, tail, None])
     np.minimum(clipped, ordered[:, -tail - 1, None], out=clipped)
-    return AddedVariables(fit, single_directions(clipped, fit.basis)[:, None, :])
+    return fit.each_added(clipped * (scale / fit.scale))

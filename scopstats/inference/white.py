@@ -9,6 +9,8 @@ from scopstats.inference.tails import log_chi2_tail
 
 def white(added: AddedVariables) -> Floats:
     scores = added.directions * added.fit.residual
+    if added.fit.root.width > 1:  # the classes of one row are not independent
+        scores = added.fit.dependence.total(scores)
     variance = scores @ scores.mT
     if added.rank == 1:
         return log_chi2_tail(ratio(added.gain, variance[:, 0, 0]), 1)

@@ -15,6 +15,7 @@ from scopstats.fitting.outcome import Outcome
 from scopstats.formula.terms import Term
 from scopstats.inference.covariance import root_of, standard_errors
 from scopstats.inference.tails import t_95
+from scopstats.models.equations import ClassEquations, Equation
 from scopstats.models.linear import LinearModel
 from scopstats.models.model import Model
 from scopstats.models.pieces import Levels, Line, Margin, Piece, Spline, basis_of
@@ -31,7 +32,10 @@ _SIZES = ((20, 6), (15, 5), (10, 5), (10, 4), (6, 4), (10, 0), (6, 0), (4, 0))
 
 def coefficient_budget(outcome: Outcome) -> float:
     """Well short of the rows, or of what the events can support."""
-    return 0.7 * outcome.family.effective_rows(outcome.y)
+    absorbed = outcome.group_means.rank if outcome.group_means else 0
+    return 0.7 * min(
+        outcome.family.effective_rows(outcome.y), len(outcome.y) - absorbed
+    )
 
 
 class Features(NamedTuple):
@@ -76,7 +80,10 @@ class SmoothModel(Model):
         # A normal prior with sd 4, where the likelihood alone has no maximum.
         ridge = 1 / 16 if linear.estimates.separated.any() else 0.0
         self.smoother = Smoother(pieces, features, self.outcome, ridge)
-        self.eta, self.df = self.smoother.eta, self.smoother.fit.edf
+        self.eta, self.df = (
+            self.smoother.eta,
+            self.outcome.n_parameters(self.smoother.fit.edf),
+        )
 
     @cached_property
     def result(self) -> Any:
@@ -98,7 +105,8 @@ class AdditiveModel(SmoothModel):
         self._estimable = np.flatnonzero(linear.estimates.estimable[1:])
         budget = coefficient_budget(self.outcome)
         plans = (self._plan(*sizes) for sizes in _SIZES)
-        affordable = min(budget, _MAX_COEFS + len(self._estimable))
+        most = _MAX_COEFS / math.prod(self.outcome.family.shape)
+        affordable = min(budget, most + len(self._estimable))
         plan = next((p for p in plans if self._size(p) < affordable), None)
         plan = plan or dict.fromkeys(training.terms)
         columns = [
@@ -182,16 +190,27 @@ class AdditiveModel(SmoothModel):
         return Piece(name, term, [margins])
 
     @cached_property
-    def equation(self) -> AdditiveEquation:
-        smoother = self.smoother
-        root = root_of(smoother.covariance(smoother.influence()))
-        return AdditiveEquation(
-            self._features, smoother.pieces, smoother.coefficients, root
-        )
+    def equations(self) -> list[AdditiveEquation]:
+        """One for each linear predictor."""
+        smoother, rows = self.smoother, np.atleast_2d(self.smoother.coefficients)
+        blocks = smoother.covariance(smoother.influence()).reshape(rows.shape * 2)
+        return [
+            AdditiveEquation(
+                self._features, smoother.pieces, row, root_of(blocks[k, :, k])
+            )
+            for k, row in enumerate(rows)
+        ]
 
-    def contrast(self, *frames: pd.DataFrame) -> tuple[Floats, Floats]:
+    @cached_property
+    def equation(self) -> Equation:
+        has_classes = self.outcome.family.shape
+        return ClassEquations(self.equations) if has_classes else self.equations[0]
+
+    def contrast(
+        self, equation: AdditiveEquation, *frames: pd.DataFrame
+    ) -> tuple[Floats, Floats]:
         """The predictor less its mean over the second frame, and half its interval."""
-        design, equation = self.training.design, self.equation
+        design = self.training.design
         x, others = (equation.basis(design, design.encode(f), len(f)) for f in frames)
         x -= others.mean(axis=1, keepdims=True)
         sd = standard_errors(equation.covariance_root, x)

@@ -14,6 +14,7 @@ from scopstats.errors import ScopError
 from scopstats.fitting.calibration import calibrate
 from scopstats.inference.covariance import left_out_influence, root_of, standard_errors
 from scopstats.models.gam import MIN_DISTINCT, SmoothModel, coefficient_budget
+from scopstats.models.glm_estimates import GlmEstimates
 from scopstats.models.linear import LinearModel
 from scopstats.models.model import Model
 from scopstats.models.pieces import Line, Piece, Spline, basis_of
@@ -41,7 +42,7 @@ class Index:
         self, training: Training, linear: LinearModel, slopes: pd.Series | None = None
     ) -> None:
         self._design, self.is_linear_models = training.design, slopes is None
-        slopes = linear.params.iloc[1:] if slopes is None else slopes
+        slopes = linear.slopes if slopes is None else slopes
         names = [column.name for column in self._design.columns]
         places = [names.index(name) for name in slopes.index]
         columns = self._design.matrix(training.values, linear.nobs)[places]
@@ -132,6 +133,7 @@ class IndexModel(SmoothModel):
         solved = smoother.fit.inverse @ basis
         absorbed = solved * smoother.scale**2 @ turns.T
         if index.is_linear_models:
+            assert isinstance(self._linear.estimates, GlmEstimates)
             on_theta = self._linear.estimates.influence()[1:] / index.sd
         else:  # a ridge's direction is the best for its curve
             sizes = spread(turns)[:, None]

@@ -12,7 +12,6 @@ from scopstats.arrays import Floats, Mask
 from scopstats.data.columns import as_numbers
 from scopstats.data.variables import Variable
 from scopstats.errors import ScopWarning, counted, listed
-from scopstats.fitting.outcome import Outcome
 from scopstats.formula.atoms import Missingness, columns_of
 from scopstats.tolerances import TIE
 
@@ -39,8 +38,8 @@ class Limits(NamedTuple):
         cls,
         variables: Iterable[Variable],
         frame: pd.DataFrame,
-        outcome: Outcome,
-        eta: Floats,
+        fitted: Floats,
+        observed: Floats,
         is_straight: bool,
     ) -> "Limits":
         atoms = (each.atom for each in variables if not each.is_factor)
@@ -48,8 +47,7 @@ class Limits(NamedTuple):
         numeric = {name: as_numbers(frame[name]) for name in names}
         known = {k: x for k, x in numeric.items() if x is not None and _varies(x)}
         ends = np.array([_range(x) for x in known.values()]).reshape(-1, 2)
-        fitted = outcome.family.mean(eta - outcome.offset)
-        low, high = _range(outcome.net_of_offset())
+        low, high = _range(observed)
         reach = (MOST_RANGES - 1) * (high - low)
         outer = inner = (low - reach, high + reach)
         lows, highs = ends.T
@@ -86,7 +84,11 @@ class Limits(NamedTuple):
         high = np.minimum(self.inner[1] + np.maximum(beyond, 0), self.outer[1])
         rounding = TIE * np.abs(self.outer).max()
         is_held = (mean < low - rounding) | (mean > high + rounding)
-        self._warn(frame.index, np.abs(shares) > 1.5, is_held)
+        self._warn(
+            frame.index,
+            np.abs(shares) > 1.5,
+            np.logical_or.reduce(np.atleast_2d(is_held)),
+        )
         return np.clip(mean, low, high), is_held
 
     def _warn(self, index: pd.Index, is_far: Mask, is_held: Mask) -> None:

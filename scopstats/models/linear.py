@@ -1,5 +1,6 @@
 """Least squares and generalised linear models."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -16,7 +17,10 @@ from scopstats.families import FOR_EVENTS, LEAST_SQUARES
 from scopstats.fitting.outcome import Outcome
 from scopstats.inference.after_search import interval_given_selection
 from scopstats.inference.tails import t_95
-from scopstats.models.estimates import Estimates, LinearEquation
+from scopstats.models.equations import Equation
+from scopstats.models.estimates import Estimates
+from scopstats.models.glm_estimates import GlmEstimates
+from scopstats.models.likelihood_estimates import LikelihoodEstimates
 from scopstats.models.model import Model
 from scopstats.models.statsmodels_result import statsmodels_result
 from scopstats.models.training import Training
@@ -33,20 +37,32 @@ class LinearModel(Model):
         self.training = training
         self.outcome = _outcome_for(kind, training)
         self._is_glm = kind == "glm" or not self.outcome.is_least_squares
+        outcome, family = self.outcome, self.outcome.family
         self.title = "GLM" if self._is_glm else "Least squares"
-        matrix = training.design.matrix(training.values, len(self.outcome.y))
-        self.estimates = Estimates(matrix, self.outcome)
-        self.eta, self.df = self.estimates.eta, len(self.estimates.params)
-        if self.df >= self.nobs:
+        if not family.is_glm:
+            self.title = f"{family.name.title()} model"
+        matrix = training.design.matrix(training.values, len(outcome.y))
+        estimator = GlmEstimates if family.is_glm else LikelihoodEstimates
+        self.estimates: Estimates = estimator(matrix, outcome)
+        count = int(self.estimates.estimable.sum())
+        self.eta = self.estimates.eta
+        self.df = outcome.n_parameters(count * math.prod(family.shape))
+        if count >= self.nobs or (family.is_glm and self.df >= self.nobs):
             raise ScopError(
                 f"{counted(self.nobs, 'row')} cannot support {len(matrix) + 1} "
                 "coefficients. Estimate on more rows."
             )
         self.df += training.n_directions
         self.is_straight = training.design.is_straight
-        self.columns = list(
-            compress((_INTERCEPT, *training.design.columns), self.estimates.estimable)
-        )
+        estimable = self.estimates.estimable
+        self._inputs = list(compress((_INTERCEPT, *training.design.columns), estimable))
+        self.columns = self.estimates.named(self._inputs)  # one for each parameter
+
+    @property
+    def slopes(self) -> pd.Series:
+        if self.outcome.family.shape:
+            self.outcome.refuse("One index θ′x", "Use params, or refit('gam').")
+        return self.params[[column.name for column in self._inputs[1:]]]
 
     @property
     def params(self) -> pd.Series:
@@ -94,23 +110,30 @@ class LinearModel(Model):
     def design(self, values: Values, index: pd.Index) -> pd.DataFrame:
         matrix = self.training.design.matrix(values, len(index))
         matrix = np.vstack([np.ones(len(index)), matrix])[self.estimates.estimable]
-        return pd.DataFrame(matrix.T, index=index, columns=self.params.index)
+        frame = pd.DataFrame(matrix.T, index, [column.name for column in self._inputs])
+        has_intercept = not (self.outcome.groups or self.outcome.family.has_baseline)
+        return frame if has_intercept else frame.iloc[:, 1:]
 
     @cached_property
     def result(self) -> Any:
         x = self.design(self.training.values, self.training.frame.index)
-        name = self.training.sample.response.atom.label
+        name = self.training.sample.response.label
         return statsmodels_result(self.estimates, x, name, self._is_glm)
 
     @cached_property
-    def equation(self) -> LinearEquation:
+    def equation(self) -> Equation:
         return self.estimates.equation(self.training.design, self.training.values)
 
 
 def _outcome_for(kind: str | None, training: Training) -> Outcome:
     outcome = training.sample.outcome
+    if kind == "ols" and not outcome.family.is_glm:
+        outcome.refuse("refit('ols')", "Use refit('glm') or refit('gam').")
     family = LEAST_SQUARES if kind == "ols" else outcome.family
-    if kind == "glm" and outcome.is_least_squares and np.isin(outcome.y, (0, 1)).all():
+    is_linear_probability = (
+        outcome.is_least_squares and np.isin(outcome.y, (0, 1)).all()
+    )
+    if kind == "glm" and outcome.is_plain and is_linear_probability:
         family = FOR_EVENTS
     if family.name != outcome.family.name and training.sample.offsets:
         other = "glm" if kind == "ols" else "ols"

@@ -1,6 +1,7 @@
 """What every kind of fitted model has."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,12 +9,17 @@ import pandas as pd
 
 from scopstats.arrays import Floats
 from scopstats.data.frames import as_frame
+from scopstats.families import FAMILIES
 from scopstats.fitting.fit import Fit
+from scopstats.fitting.new_rows import outcome_on
 from scopstats.fitting.outcome import Outcome
+from scopstats.models.baselines import Classes, baseline_of
+from scopstats.models.equations import Equation
+from scopstats.models.group_effects import FixedEffect, GroupIndex
 from scopstats.models.limits import Limits
-from scopstats.models.predictor import Equation, Predictor
+from scopstats.models.predictor import Predictor
 from scopstats.models.scatter import Scatter
-from scopstats.models.scoring import Scored
+from scopstats.models.scoring import Scored, scored
 from scopstats.models.training import Training
 from scopstats.tolerances import TINY
 
@@ -47,16 +53,29 @@ class Model(ABC):
         design, scatter, df_resid = training.design, None, max(self.nobs - self.df, 1)
         if outcome.is_least_squares and not outcome.is_two_valued:
             scatter = Scatter.learn(eta, outcome.y - eta, outcome.weights, df_resid)
+        shift, fixed_effects = outcome.offset, []
+        if outcome.group_means and outcome.has_fixed_effects:
+            shift = eta - self.equation.eta(design, training.values, self.nobs)
+            effects = outcome.group_means.effects(shift - outcome.offset)
+            indices = map(GroupIndex.of, training.sample.groupings)
+            fixed_effects = list(map(FixedEffect, indices, effects))
+        fitted = observed = outcome.family.mean(eta - shift)
+        if outcome.family.is_glm:
+            observed = replace(outcome, offset=shift).net_of_offset()
+        # Probabilities of classes need no tighter limits than they have.
+        is_straight = self.is_straight or bool(outcome.family.classes)
         variables = design.variables.values()
         return Predictor(
-            training.sample.response.atom.label,
-            outcome.family,
+            training.sample.response.label,
+            FAMILIES[outcome.family.name],
             design,
             training.sample.offsets,
             self.equation,
             outcome.interval_df(df_resid),
             scatter,
-            Limits.learn(variables, training.frame, outcome, eta, self.is_straight),
+            Limits.learn(variables, training.frame, fitted, observed, is_straight),
+            fixed_effects,
+            baseline_of(outcome, eta, training.sample.groupings),
         )
 
     @property
@@ -65,7 +84,7 @@ class Model(ABC):
 
     @property
     def nobs(self) -> int:
-        return len(self.eta)
+        return len(self.outcome.y)
 
     @property
     def aic(self) -> float:
@@ -91,8 +110,10 @@ class Model(ABC):
         classes = (own.y.min(), own.y.max()) if own.is_binary else None
         if data is None:
             mean = own.family.mean(self.eta)
-            return Scored(own.y, mean, own.weights, sample.rows.positions, classes)
+            if own.family.classes and isinstance(self.predictor.baseline, Classes):
+                mean = self.predictor.baseline.probabilities(self.eta)
+            return scored(own, mean, sample.rows.positions, classes)
         frame = as_frame(data)
-        y, weights, rows = sample.test_rows(frame)
+        outcome, rows = outcome_on(sample, frame)
         mean = self.predictor.predict(frame, None, unseen).to_numpy()[rows]
-        return Scored(y, mean, weights, rows, classes).without(weights == 0)
+        return scored(outcome, mean, rows, classes).without(outcome.weights == 0)

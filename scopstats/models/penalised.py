@@ -3,12 +3,14 @@
 They maximise the restricted likelihood, by Fellner and Schall's fixed-point update.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from scopstats.arrays import Floats
+from scopstats.arrays import Floats, Ints
+from scopstats.fitting.fit import Fit
 from scopstats.fitting.newton import Newton, iterations
 from scopstats.fitting.outcome import Outcome
 
@@ -17,7 +19,7 @@ _LEAST, _MOST = 1e-4, 1e5  # beyond these pygam's Cholesky factor of the penalty
 
 
 class Penalty(NamedTuple):
-    columns: slice
+    columns: Ints  # among the coefficients
     matrix: Floats
 
 
@@ -27,6 +29,7 @@ class PenalisedFit:
     Attributes
     ----------
     level, beta : the linear predictor is level + beta′columns + offset
+    eta : that predictor, with any fixed effects
     smoothing : the weight of each penalty
     edf, dispersion, penalty : of the final fit
     inverse : of the information plus the penalty
@@ -40,13 +43,18 @@ class PenalisedFit:
         ridge: float,
     ) -> None:
         self._outcome, self._penalties, self._ridge = outcome, penalties, ridge
-        self.level, self.beta = outcome.level, np.zeros(len(columns))
+        count = math.prod(outcome.family.shape)
+        self.level, self.beta = outcome.level, np.zeros(count * len(columns))
+        self._is_slope = np.tile(np.arange(len(columns)) < len(columns) - 1, count)
         self.smoothing = np.full(len(penalties), 10.0)
         newton = Newton(columns, outcome, self.level + outcome.offset)
-        score, self._gram = newton.derivatives(self.level + outcome.offset)
+        point = newton.at(self.beta, self._effects(outcome.y - outcome.offset))
+        score, self._gram = newton.derivatives(point)
         # Terms overlap, each smooth holding a constant. Pinning the directions that
         # neither data nor penalty sees changes no fit, and keeps the algebra stable.
-        sizes, axes = np.linalg.eigh(columns @ columns.T + self._total_penalty())
+        seen = outcome.within(columns)
+        gram = np.kron(np.eye(count), seen @ seen.T)
+        sizes, axes = np.linalg.eigh(gram + self._total_penalty())
         unseen = axes[:, sizes < 2 * _RIDGE + 1e-14 * sizes[-1]]
         pin, moment = unseen @ unseen.T, score
         ranks = [np.linalg.matrix_rank(p.matrix, hermitian=True) for p in penalties]
@@ -55,29 +63,39 @@ class PenalisedFit:
             self.inverse = np.linalg.inv(self._gram + self.penalty + pin)
             before, target = self.beta, self.inverse @ moment
             if outcome.is_least_squares:  # one step is exact, and changes no weight
-                self.beta, eta, *_ = newton.at(target)
+                rest = outcome.y - outcome.offset - target @ columns
+                point = newton.at(target, self._effects(rest))
             else:
-                self.beta, eta, *_ = newton.moved(newton.at(before), target - before)
-                score, self._gram = newton.derivatives(eta)
-                moment = self._gram @ self.beta + score
+                point = newton.moved(newton.at(before, point.effects), target - before)
+                score, self._gram = newton.derivatives(point)
+                moment = self._gram @ point.coefficients + score
+            self.beta, self.eta = point.coefficients, point.eta
             self.edf = float((self.inverse * self._gram).sum())
-            self.dispersion, step = self._dispersion(eta), self.beta - before
+            self.dispersion, step = self._dispersion(self.eta), self.beta - before
             if step @ self._gram @ step < 1e-4 * self.dispersion:
                 break
             self._update_smoothing(ranks)
 
+    def _effects(self, rest: Floats) -> Floats | float:
+        """The fixed effects of least squares on `rest`; else those of a null model."""
+        outcome = self._outcome
+        if not (outcome.group_means and outcome.has_fixed_effects):
+            return 0.0
+        if outcome.is_least_squares:
+            return outcome.group_means.explained(rest)
+        return Fit.intercept_only(outcome).eta - outcome.offset - self.level
+
     def _update_smoothing(self, ranks: Sequence[int]) -> None:
         for i, (own, matrix) in enumerate(self._penalties):
-            spare = (
-                ranks[i] - self.smoothing[i] * (self.inverse[own, own] * matrix).sum()
-            )
+            block = self.inverse[np.ix_(own, own)]
+            spare = ranks[i] - self.smoothing[i] * (block * matrix).sum()
             wiggle = max(self.beta[own] @ matrix @ self.beta[own], 1e-100)
             self.smoothing[i] = np.clip(self.dispersion * spare / wiggle, _LEAST, _MOST)
 
     def _total_penalty(self) -> Floats:
-        total = np.diag(np.append(np.full(len(self.beta) - 1, self._ridge), 0) + _RIDGE)
+        total = np.diag(self._ridge * self._is_slope + _RIDGE)
         for weight, (own, matrix) in zip(self.smoothing, self._penalties, strict=True):
-            total[own, own] += weight * matrix
+            total[np.ix_(own, own)] += weight * matrix
         return total
 
     def _dispersion(self, eta: Floats) -> float:
@@ -86,9 +104,8 @@ class PenalisedFit:
             return 1.0
         pearson = outcome.scores(eta) / outcome.row_scale(eta)
         least = 1e-12 * outcome.y.var() if outcome.is_least_squares else 0
-        return float(
-            max(pearson @ pearson / max(len(eta) - self.edf, 1), least, 1e-200)
-        )
+        df_resid = max(len(eta) - outcome.n_parameters(self.edf), 1)
+        return float(max(pearson @ pearson / df_resid, least, 1e-200))
 
     def edf_of(self, columns: Floats) -> float:
         """The effective degrees of freedom of a fit on just these columns."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
-from scopstats.checks import check_choice
+from scopstats.checks import check_choice, refuse_idle
 from scopstats.data.design import Design, Values
 from scopstats.data.frames import as_new_rows, fetch
 from scopstats.data.variables import Variable
@@ -16,17 +16,11 @@ from scopstats.errors import ScopError
 from scopstats.families.family import Family
 from scopstats.formula.atoms import columns_of
 from scopstats.inference.tails import t_95
+from scopstats.models.baselines import Baseline, Classes, Hazards
+from scopstats.models.equations import Equation
+from scopstats.models.group_effects import FixedEffect
 from scopstats.models.limits import Limits
 from scopstats.models.scatter import Scatter
-
-
-class Equation(Protocol):
-    """The linear predictor as a function of the variables, without the offset."""
-
-    def eta(self, design: Design, values: Values, n_rows: int) -> Floats: ...
-
-    def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
-        """The standard error of `eta`."""
 
 
 @dataclass(frozen=True)
@@ -39,24 +33,46 @@ class Predictor:
     df: float  # of the t distribution for a confidence interval
     scatter: Scatter | None  # if the response is continuous
     limits: Limits
+    fixed_effects: Sequence[FixedEffect] = ()
+    baseline: Baseline | None = None
 
     @property
     def columns(self) -> list[Hashable]:
-        variables = (*self.design.variables.values(), *self.offsets)
+        variables = [*self.design.variables.values(), *self.offsets]
+        variables += (v for each in self.fixed_effects for v in each.groups.variables)
         return columns_of(each.atom for each in variables)
 
-    def predict(
-        self, data: Any, interval: str | None, unseen: str
-    ) -> pd.Series | pd.DataFrame:
-        frame, family = fetch(as_new_rows(data), self.columns), self.family
-        values = self.design.encode(frame, unseen)
+    def _eta(self, frame: pd.DataFrame, values: Values, unseen: str) -> Floats:
         with np.errstate(over="ignore"):
             eta = self.equation.eta(self.design, values, len(frame))
-        mean, is_held = self.limits.hold(frame, family.mean(eta))
-        eta[is_held] = family.link(mean[is_held])
+        mean, is_held = self.limits.hold(frame, self.family.mean(eta))
+        eta[is_held] = self.family.link(mean[is_held])
         eta = eta + sum(each.encode(frame, unseen)[0] for each in self.offsets)
+        return eta + sum(each.of(frame, unseen) for each in self.fixed_effects)
+
+    def predict(
+        self, data: Any, interval: str | None, unseen: str, times: Any = None
+    ) -> pd.Series | pd.DataFrame:
+        rows, family, baseline = as_new_rows(data), self.family, self.baseline
+        frame = fetch(rows, self.columns)
+        values = self.design.encode(frame, unseen)
+        eta = self._eta(frame, values, unseen)
+        if times is not None:
+            if not isinstance(baseline, Hazards):
+                raise ScopError("times= needs a model of Surv(time, event). Remove it.")
+            refuse_idle("to survival probabilities", interval=interval is not None)
+            strata = baseline.strata.variables if baseline.strata else ()
+            frame = fetch(rows, columns_of(each.atom for each in strata))
+            return baseline.survival(eta, frame, times, unseen)
+        if isinstance(baseline, Classes):
+            refuse_idle(
+                "to the probabilities of classes", interval=interval is not None
+            )
+            table = baseline.probabilities(eta)
+            return pd.DataFrame(table, frame.index, pd.Index(baseline.labels))
         if interval is None:
             return pd.Series(family.mean(eta), index=frame.index, name=self.response)
+        refuse_idle("to a model with fixed effects", interval=bool(self.fixed_effects))
         check_choice("interval", interval, ("confidence", "prediction"))
         sd, df = self.equation.sd(self.design, values, len(frame)), self.df
         if interval == "prediction":

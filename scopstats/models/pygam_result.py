@@ -16,6 +16,8 @@ def pygam_result(smoother: Smoother) -> Any:
     import pygam
 
     outcome, level = smoother.outcome, smoother.fit.level
+    if outcome.has_fixed_effects:
+        raise ScopError("pygam cannot absorb fixed effects. Use .table.")
     if not outcome.family.pygam_model:
         raise ScopError(f"pygam has no {outcome.family.name} model. Use .table.")
     terms = []

@@ -1,16 +1,21 @@
 """Predictions beside the responses that they predict."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.errors import ScopError
+from scopstats.families.cox import Cox, PartialLikelihood
+from scopstats.families.risk_sets import RiskSets
+from scopstats.fitting.outcome import Outcome
+from scopstats.models.concordance import concordance
 from scopstats.models.scatter import equal_bins
 
 
-class Scored(NamedTuple):
+@dataclass(frozen=True)
+class Scored:
     y: Floats
     mean: Floats  # NaN where there is no prediction
     weights: Floats
@@ -20,8 +25,16 @@ class Scored(NamedTuple):
     def without(self, rows: Mask) -> "Scored":
         if rows.all():
             raise ScopError("No row can be predicted. Fill the missing values.")
-        y, mean, weights, places = (each[~rows] for each in self[:4])
-        return Scored(y, mean, weights, places, self.classes)
+        parts = ("y", "mean", "weights", "rows")
+        return replace(self, **{name: getattr(self, name)[~rows] for name in parts})
+
+    @property
+    def is_unknown(self) -> Mask:
+        return np.isnan(self.mean.reshape(len(self.y), -1).sum(axis=1))
+
+    def for_plots(self) -> "Scored":
+        """With one number a row for the response, and one for its prediction."""
+        return self
 
     def as_risks(self) -> tuple[Floats, Floats]:
         """A binary response as 0 and 1, and its predictions on that scale."""
@@ -68,3 +81,61 @@ class Scored(NamedTuple):
         se = np.sqrt(np.bincount(bins, (shares * (values - y[bins])) ** 2))
         size = 1 / np.bincount(bins, shares**2)
         return pd.DataFrame({"x": x, "y": y, "se": se, "size": size})
+
+
+@dataclass(frozen=True)
+class ScoredClasses(Scored):
+    """`mean` has a column of probabilities for each class."""
+
+    @property
+    def mse(self) -> float:
+        """Brier's score, summed over the classes."""
+        return self.for_plots().mse * self.mean.shape[1]
+
+    def measures(self) -> dict[str, float]:
+        weights = self.weights / self.weights.sum()
+        given = self.mean[np.arange(len(self.y)), self.y.astype(int)]
+        return {
+            "mse": self.mse,
+            "accuracy": float(weights @ (self.mean.argmax(axis=1) == self.y)),
+            "log_loss": float(-weights @ np.log(np.maximum(given, 1e-15))),
+        }
+
+    def for_plots(self) -> Scored:
+        """Each class of each row, as an event that happened or did not."""
+        count = self.mean.shape[1]
+        happened = (self.y[:, None] == np.arange(count)).ravel() * 1.0
+        weights, rows = self.weights.repeat(count), self.rows.repeat(count)
+        return Scored(happened, self.mean.ravel(), weights, rows, (0, 1))
+
+
+@dataclass(frozen=True)
+class ScoredSurvival(Scored):
+    """`mean` is the relative hazard."""
+
+    risk_sets: RiskSets
+
+    def without(self, rows: Mask) -> Scored:
+        return replace(super().without(rows), risk_sets=self.risk_sets.subset(~rows))  # type: ignore[call-arg]
+
+    @property
+    def mse(self) -> float:
+        return np.nan
+
+    def measures(self) -> dict[str, float]:
+        return {"concordance": concordance(self.risk_sets, self.mean, self.weights)}
+
+    def for_plots(self) -> Scored:
+        """The log of the relative hazard, and beside it the martingale residual."""
+        eta = np.log(self.mean)
+        scores = PartialLikelihood(self.risk_sets, eta, self.weights).scores
+        return Scored(eta + scores / self.weights, eta, self.weights, self.rows, None)
+
+
+def scored(
+    outcome: Outcome, mean: Floats, rows: Ints, classes: tuple[float, float] | None
+) -> Scored:
+    parts = outcome.y, mean, outcome.weights, rows, classes
+    if isinstance(outcome.family, Cox):
+        return ScoredSurvival(*parts, outcome.family.risk_sets)
+    return (ScoredClasses if outcome.family.classes else Scored)(*parts)

@@ -6,14 +6,13 @@ tested beside every piece that does not contain it, so their order does not matt
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from scopstats.arrays import Floats
 from scopstats.fitting.added import AddedVariables, Test, ratio
 from scopstats.fitting.fit import Fit
-from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import Span, block_directions, residualise
 from scopstats.inference.dependent import under_dependence
 from scopstats.inference.robust import leave_one_out, sandwich
@@ -34,11 +33,11 @@ def piece_tests(
     bases: Sequence[Floats],
     even_bases: Sequence[Floats],
     edfs: Floats,
-    working: Outcome,
+    fit_on: Callable[[Floats], Fit],
     scale: Floats,
 ) -> tuple[Floats, Floats]:
-    """F statistics and log p-values. `working` is the fit's own least-squares
-    problem, whose rows are already multiplied by `scale`.
+    """F statistics and log p-values. `fit_on` fits a basis whose rows are already
+    multiplied by `scale`.
 
     A piece is tested on its basis over evenly spread values. Over the real ones, a few
     outer rows would have directions of their own, and swamp the test.
@@ -58,7 +57,7 @@ def piece_tests(
             if j != i and not contains(pieces[j], piece)
         ]
         rest = block_directions(np.vstack([constant, *others]), constant[:0])
-        fit = Fit(working, Span(rest, {}))
+        fit = fit_on(rest)
         columns, n_straight = tested[i]
         smoothest = columns[: n_straight + _BENDS]
         statistic, log_p = _test(fit, smoothest, _by_score)
@@ -97,7 +96,7 @@ def _test(fit: Fit, columns: Floats, test: Test) -> tuple[float, float]:
 
 
 def _scores(added: AddedVariables, errors: Floats) -> Floats:
-    dependence = added.fit.outcome.dependence
+    dependence = added.fit.dependence
     return dependence.total(dependence.contributions(added.directions[0], errors))
 
 

@@ -1,14 +1,19 @@
 """An additive model with named pieces, each with its own smoothing."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.groups import GroupMeans
 from scopstats.fitting.outcome import Outcome
+from scopstats.fitting.span import Span
 from scopstats.inference.covariance import left_out_influence
 from scopstats.inference.tails import p_value
 from scopstats.models.penalised import PenalisedFit, Penalty
@@ -24,17 +29,28 @@ class Smoother:
     ) -> None:
         self.pieces, self.features = pieces, features
         self.outcome, self.ridge = outcome, ridge
+        basis, count = self.basis(), math.prod(outcome.family.shape)
         ends = np.cumsum([0, *(piece.size for piece in pieces)]).tolist()
-        self._places = list(map(slice, ends[:-1], ends[1:]))
+        # Among the coefficients, which each linear predictor has in turn.
+        places = np.arange(count * len(basis)).reshape(count, -1)
+        self._places = [places[:, a:b].ravel() for a, b in pairwise(ends)]
         smooth = [i for i, piece in enumerate(pieces) if piece.is_smooth]
-        penalties = [Penalty(self._places[i], pieces[i].penalty()) for i in smooth]
-        basis = self.basis()
+        # So that the fit is the same whichever class is the reference.
+        classes = 2 * (np.eye(count) - 1 / (count + 1))
+        penalties = [
+            Penalty(self._places[i], np.kron(classes, pieces[i].penalty()))
+            for i in smooth
+        ]
         self.fit = PenalisedFit(basis, penalties, outcome, ridge)
         self.smoothing = np.full(len(pieces), np.nan)
         self.smoothing[smooth] = self.fit.smoothing
-        self.coefficients = self.fit.beta.copy()
-        self.coefficients[-1] += self.fit.level
-        self.eta = self.coefficients @ basis + outcome.offset
+        self.coefficients = self.fit.beta.reshape(*outcome.family.shape, -1).copy()
+        self.coefficients[..., -1:] += self.fit.level
+        self.eta = self.fit.eta
+        if outcome.family.has_baseline:  # any level will do, so take that of the mean
+            level = (self.eta - outcome.offset).mean()
+            self.coefficients[-1] -= level
+            self.eta = self.eta - level
         self.scale = outcome.row_scale(self.eta)
         self.scores = outcome.scores(self.eta)
 
@@ -43,8 +59,14 @@ class Smoother:
 
     def influence(self) -> Floats:
         """How the coefficients would move, were each unit left out."""
+        outcome, basis = self.outcome, self.basis()
+        if not outcome.family.is_glm:
+            scores = outcome.at(self.eta).row_scores(basis)
+            return self.fit.inverse @ outcome.dependence.in_units().total(scores)
+        if outcome.groups:
+            basis = GroupMeans(outcome.groups, self.scale**2).within(basis)
         return left_out_influence(
-            self.outcome, self.basis(), self.fit.inverse, self.scale, self.scores
+            outcome, basis, self.fit.inverse, self.scale, self.scores
         )
 
     def covariance(self, influence: Floats) -> Floats:
@@ -63,7 +85,7 @@ class Smoother:
     def edfs(self) -> Floats:
         """What each piece adds to those that do not contain it. The smooth ones share
         the little that their overlap leaves over, so that the parts add up."""
-        edfs, places = np.zeros(len(self.pieces)), np.arange(len(self.coefficients))
+        edfs, places = np.zeros(len(self.pieces)), np.arange(self.coefficients.size)
         for i, piece in enumerate(self.pieces):
             used = np.ones(len(places), dtype=bool)
             for other, own in zip(self.pieces, self._places, strict=True):
@@ -73,21 +95,37 @@ class Smoother:
             edfs[i] = max(larger - self.fit.edf_of(places[used]), 0)
         smooth = ~np.isnan(self.smoothing)
         if edfs[smooth].any():
-            left = max(self.fit.edf - 1 - edfs[~smooth].sum(), 0)
+            left = max(
+                self.fit.edf
+                - math.prod(self.outcome.family.shape)
+                - edfs[~smooth].sum(),
+                0,
+            )
             edfs[smooth] *= left / edfs[smooth].sum()
         return edfs
+
+    @cached_property
+    def _working(self) -> Outcome:
+        """The fit's own least-squares problem, with its rows already scaled."""
+        predictor = self.eta - self.outcome.offset
+        target = self.scale * (predictor - predictor.mean()) + self.scores / self.scale
+        outcome = self.outcome.for_least_squares(target)
+        return replace(outcome, weights=np.ones(len(target)))
+
+    def _fit_on(self, basis: Floats) -> Fit:
+        if self.outcome.is_plain:
+            return Fit(self._working, Span(basis, {}))
+        return Fit.intercept_only(self.outcome).plus({"pieces": basis})
 
     def table(self, pieces: Sequence[Piece], features: Floats) -> pd.DataFrame:
         """Each of our pieces, tested as the one of `pieces` in its place."""
         outcome, bases = self.outcome, [piece.basis(features) for piece in pieces]
         even_bases = [piece.basis(piece.evened(features)) for piece in pieces]
-        predictor = self.eta - outcome.offset
-        target = self.scale * (predictor - predictor.mean()) + self.scores / self.scale
-        working = replace(
-            outcome.for_least_squares(target), weights=np.ones(len(target))
-        )
+        scale = self.scale if outcome.is_plain else np.ones(len(outcome.y))
+        # Each class has a curve of its own, of about this size.
+        edfs = self.edfs / math.prod(outcome.family.shape)
         statistic, log_p = piece_tests(
-            pieces, bases, even_bases, self.edfs, working, self.scale
+            pieces, bases, even_bases, edfs, self._fit_on, scale
         )
         columns = {
             "n_coefs": [piece.size for piece in self.pieces],

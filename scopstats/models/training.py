@@ -152,5 +152,11 @@ class Training:
 
     @property
     def formula(self) -> str:
+        response = self.sample.response
         code = f"{self.sample.response_code} ~ {self.design.right_side}"
+        for atoms in response.groupings:
+            if response.kind == "Surv":
+                code += f" + strata({', '.join(atom.code for atom in atoms)})"
+            else:
+                code += " + " + ":".join(f"C({atom.code})" for atom in atoms)
         return safe_among(code, self.shadowed)

@@ -25,7 +25,7 @@ def curvature_check(path: Path) -> Callable[[], str] | None:
     It returns the direction in which the residuals bend, or "" if there is none.
     """
     base, fit = path.space.base, path.fit
-    if fit.is_exact or fit.df_resid < 20:
+    if fit.is_exact or fit.df_resid < 20 or fit.root.width > 1:
         return None
     rows = slice(None, None, -(-fit.n_rows // _MOST_ROWS))
     in_model = [atom for term in path.roles for atom in term]
@@ -52,9 +52,11 @@ def curvature_check(path: Path) -> Callable[[], str] | None:
 def _bend(
     outcome: Outcome, columns: Floats, z: Floats, atoms: list[Atom], has_slopes: bool
 ) -> str:
-    if np.ptp(outcome.y) == 0 or not len(z) or outcome.dependence.shortfall():
+    if outcome.is_constant or not len(z) or outcome.dependence.shortfall():
         return ""
     fit = Fit.intercept_only(outcome).plus({"model": columns} if len(columns) else {})
+    if fit.df_resid < 10:  # a part of the rows may leave one in each group
+        return ""
     test = choose_test("auto", outcome)
 
     def excess(lines: Floats, index: Floats, count: int) -> float:

@@ -109,9 +109,9 @@ class Pursuit:
     @cached_property
     def linearised(self) -> Fit:
         """The fit on the Jacobian, against which further columns are tested."""
-        root_weights = self.outcome.root_weights
-        jacobian = np.vstack([self.columns[:-1], self.turns]) * root_weights
-        span = Span.intercept(root_weights)
+        outcome, columns = self.outcome, np.vstack([self.columns[:-1], self.turns])
+        jacobian = outcome.within(columns) * outcome.root_weights
+        span = Span.intercept(outcome.root_weights)
         return Fit(
             self.outcome, span.plus("jacobian", jacobian) if len(jacobian) else span
         )

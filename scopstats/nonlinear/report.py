@@ -8,6 +8,7 @@ import numpy as np
 from scopstats.arrays import Floats
 from scopstats.data.splines import NaturalSpline
 from scopstats.formula.terms import Term
+from scopstats.models.equations import LinearEquation
 from scopstats.models.linear import LinearModel
 from scopstats.nonlinear.design import RidgeDesign
 from scopstats.nonlinear.training import RidgeTraining
@@ -44,7 +45,7 @@ def _describe_ridges(
 
 def plot_ridges(training: RidgeTraining, model: LinearModel, axes: Axes | None) -> Axes:
     """Each with its partial residuals."""
-    design, scored = training.design, model.scored()
+    design, outcome = training.design, model.outcome
     assert isinstance(design, RidgeDesign)
     indices = np.array(
         [ridge.index_of(design, training.values) for ridge in design.ridges]
@@ -54,7 +55,7 @@ def plot_ridges(training: RidgeTraining, model: LinearModel, axes: Axes | None) 
         zip(indices, curves, panels, strict=True), 1
     ):
         # On the scale of a link, single residuals are too wild to show.
-        points = index, curve + scored.y - scored.mean
+        points = index, curve + outcome.y - model.eta
         name = " ".join(
             f"{'+' if weight > 0 else '−'} {abs(weight):.2f}·{label}"
             for ridge, label, weight in training.weights()
@@ -73,6 +74,7 @@ def plot_ridges(training: RidgeTraining, model: LinearModel, axes: Axes | None) 
 def _curves(design: RidgeDesign, model: LinearModel, indices: Floats) -> Floats:
     """Centred, and as flat as the fit allows: where one index is a sum of others,
     their straight parts can cancel."""
+    assert isinstance(model.equation, LinearEquation)
     coefficients = model.equation.coefficients[1:] / model.equation.scale
     terms, curves = [column.term for column in design.columns], np.zeros_like(indices)
     parts = zip(

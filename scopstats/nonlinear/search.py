@@ -336,6 +336,9 @@ class RidgeSearch(Search):
 
 def _check_size(problem: Problem) -> None:
     problem.refuse_dask("nonlinear=True")
+    outcome = problem.sample.outcome
+    if outcome.family.shape or outcome.has_fixed_effects:
+        outcome.refuse("nonlinear=True", "Search for products, and refit('gam').")
     problem.refuse_products("nonlinear=True finds curves and interactions itself")
     if len(problem.space) > MAX_VARIABLES:
         raise ScopError(

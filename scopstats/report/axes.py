@@ -13,6 +13,7 @@ Axes: TypeAlias = Any
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, RED, GREY = "#0072B2", "#D55E00", "#7f7f7f"
+PALETTE = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "black")
 _WIDTH = 6.4
 
 

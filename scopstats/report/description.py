@@ -1,6 +1,12 @@
 """The lines that say which rows and which response a report is about."""
 
-from scopstats.errors import counted
+import numpy as np
+
+from scopstats.errors import counted, listed
+from scopstats.families.cox import Cox
+from scopstats.fitting.outcome import Outcome
+from scopstats.fitting.sample import Sample
+from scopstats.fitting.span import unit
 from scopstats.models.model import Model
 from scopstats.models.training import Training
 
@@ -20,12 +26,15 @@ def selection_note(training: Training) -> str:
 
 
 def effect_label(model: Model) -> str:
-    response = model.training.sample.response.atom.label
+    response = model.training.sample.response.label
     return f"Effect on {model.outcome.family.effect_name(response)}"
 
 
 def share_explained(model: Model) -> str:
+    if isinstance(model.outcome.family, Cox):
+        return f"concordance {model.scored().measures()['concordance']:.3f}"
     name = "R²" if model.outcome.is_least_squares else "deviance explained"
+    name += " within groups" * model.outcome.has_fixed_effects
     return f"{name} {model.rsquared:.3f}"
 
 
@@ -46,16 +55,63 @@ def sample_facts(model: Model) -> list[tuple[str, str]]:
         text = "; ".join(sample.set_aside[:_MOST_NAMED])
         text += f"; and so in {counted(more, 'more column')}" * (more > 0)
         facts += [("Set aside", f"{text}. To keep them, pass wild='keep'.")]
-    if sample.classes:
-        events = int(outcome.y.sum())
-        name = sample.response.atom.label
-        text = f"{name} = {options.event}, in {counted(events, 'row')}"
-        facts += [("Event", f"{text} ({events / n_rows:.1%})")]
+    if options.frequency is not None:
+        facts += [("Frequency", f"each row counts {options.frequency} times")]
+    facts += _response_facts(sample, outcome)
     family = outcome.family
     known_as = f" ({family.model_name})" if family.model_name else ""
     facts += [("Family", f"{family.name}, {family.link_name} link{known_as}")]
+    if outcome.groups:
+        pairs = zip(sample.groupings, outcome.groups.counts, strict=True)
+        text = ", ".join(f"{each.label} ({counted(n, 'level')})" for each, n in pairs)
+        facts += [("Absorbed" if outcome.has_fixed_effects else "Strata", text)]
     if sample.offsets:
         facts += [("Offset", " + ".join(each.atom.label for each in sample.offsets))]
     if options.weights is not None:
         facts += [("Weights", f"{options.weights}, as sampling weights")]
     return facts + outcome.dependence.facts()
+
+
+def _response_facts(sample: Sample, outcome: Outcome) -> list[tuple[str, str]]:
+    y, family = outcome.y, outcome.family
+    if sample.classes or isinstance(family, Cox):
+        name, events = sample.response.parts[-1].label, int(y.sum())
+        text = f"{name} = {sample.options.event}, in {counted(events, 'row')}"
+        if sample.classes:
+            return [("Event", f"{text} ({events / len(y):.1%})")]
+        return [
+            ("Events", f"{text}; {len(y) - events:,} censored; ties by Efron's rule")
+        ]
+    if family.weights_are_trials and sample.options.weights is None:
+        won, trials = outcome.weights @ y, outcome.weights.sum()
+        return [
+            ("Trials", f"{trials:,.0f}, with {won:,.0f} successes ({won / trials:.1%})")
+        ]
+    if not family.classes:
+        return []
+    sizes = np.bincount(y.astype(int)).tolist()
+    texts = [f"{k} ({n:,})" for k, n in zip(family.classes, sizes, strict=True)]
+    if family.shape:
+        return [
+            ("Classes", f"{listed(texts, 12)}; the reference is {family.classes[0]}")
+        ]
+    return [("Classes", " < ".join(texts if len(texts) <= 12 else [*texts[:11], "…"]))]
+
+
+def family_advice(model: Model) -> list[str]:
+    """Least squares is valid for a skewed response, but a log link may fit better."""
+    outcome, y = model.outcome, model.outcome.y
+    if not outcome.is_least_squares or outcome.is_two_valued or y.min() < 0:
+        return []
+    skewness = (unit(y - y.mean()) ** 3).sum() * np.sqrt(len(y))
+    name = model.training.sample.response.label
+    # Small whole numbers that thin out upwards; marks and ratings stop short.
+    if y.min() == 0 and np.median(y) <= 20 and skewness > 0.8 and (y % 1 == 0).all():
+        return [f"{name} looks like a count, which family='poisson' may fit better."]
+    if skewness < 2:
+        return []
+    family = "gamma" if y.min() > 0 else "tweedie"
+    family = "poisson" if outcome.has_fixed_effects else family
+    return [
+        f"{name} is very skewed and never negative: family={family!r} may fit better."
+    ]

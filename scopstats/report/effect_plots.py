@@ -1,6 +1,6 @@
 """A GAM's partial effects, drawn by the names of its variables."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from itertools import permutations
 
@@ -12,29 +12,37 @@ from scopstats.report.axes import Axes, label_dates, one_axes, plain, say, sever
 
 
 def effect_plots(
-    effects: Effects, names: Sequence[Hashable], label: str
+    effects: Mapping[str, Effects], names: Sequence[Hashable], label: str
 ) -> dict[str | None, Callable[[Axes | None], Axes]]:
-    """All the variables, each one, and each pair of continuous ones."""
+    """All the variables, each one, and each pair of continuous ones. There are
+    `effects` for each class of a multinomial model, which has no plots of pairs."""
     plots: dict[str | None, Callable[[Axes | None], Axes]] = {
         None: partial(_panels, effects, names, label)
     }
     plots |= {str(name): partial(_one, effects, name, label) for name in names}
-    for a, b in permutations(filter(effects.is_continuous, names), 2):
-        plots.setdefault(f"{a}:{b}", partial(_pair, effects, a, b, label))
+    first, *others = effects.values()
+    for a, b in permutations(() if others else filter(first.is_continuous, names), 2):
+        plots.setdefault(f"{a}:{b}", partial(_pair, first, a, b, label))
     return plots
 
 
-def _one(effects: Effects, name: Hashable, label: str, ax: Axes | None) -> Axes:
-    observed = effects.numbers(name) if effects.is_continuous(name) else None
-    curve = effects.curve(name)
-    ax = model_charts.effect(curve, observed, (str(name), label), one_axes(ax))
-    if observed is not None and effects.is_date(name):
+def _one(
+    effects: Mapping[str, Effects], name: Hashable, label: str, ax: Axes | None
+) -> Axes:
+    first = next(iter(effects.values()))
+    observed = first.numbers(name) if first.is_continuous(name) else None
+    curves = {key: each.curve(name) for key, each in effects.items()}
+    ax = model_charts.effect(curves, observed, (str(name), label), one_axes(ax))
+    if observed is not None and first.is_date(name):
         label_dates(ax)
     return ax
 
 
 def _panels(
-    effects: Effects, names: Sequence[Hashable], label: str, axes: Axes | None
+    effects: Mapping[str, Effects],
+    names: Sequence[Hashable],
+    label: str,
+    axes: Axes | None,
 ) -> Axes:
     panels = several_axes(axes, max(len(names), 1))
     if not len(names):

@@ -1,6 +1,6 @@
 """Charts of a fitted model. `labels` name the two axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from scopstats.arrays import Floats
 from scopstats.report.axes import (
     BLUE,
     GREY,
+    PALETTE,
     RED,
     Axes,
     label_rows,
@@ -84,35 +85,59 @@ def calibration(bins: pd.DataFrame, ax: Axes | None) -> Axes:
 
 
 def effect(
-    curve: pd.DataFrame, observed: Floats | None, labels: Sequence[str], ax: Axes
+    curves: Mapping[str, pd.DataFrame],
+    observed: Floats | None,
+    labels: Sequence[str],
+    ax: Axes,
 ) -> Axes:
-    """A band along the `observed` values; without them, an interval for each level."""
+    """Bands along the `observed` values; without them, an interval for each level."""
     ax.axhline(0, color="black", lw=0.6)
-    if observed is None:
-        places = np.arange(len(curve))
-        ax.vlines(places, curve.lower, curve.upper, color=BLUE)
-        ax.plot(places, curve.effect, "o", color=BLUE, ms=4)
-        names = [short(level, 16) for level in curve.x]
-        turn = {
-            "rotation": 90 if len(names) > 8 else 35,
-            "ha": "right",
-            "rotation_mode": "anchor",
-        }
-        size = "small" if len(names) <= 15 else 5
-        ax.set_xticks(
-            places, names, fontsize=size, **(turn if len("".join(names)) > 22 else {})
+    for i, (name, curve) in enumerate(curves.items()):
+        style = {"color": PALETTE[i % len(PALETTE)], "label": short(name, 16)}
+        if observed is None:
+            places = np.arange(len(curve)) + 0.6 * ((i + 0.5) / len(curves) - 0.5)
+            ax.vlines(places, curve.lower, curve.upper, color=style["color"])
+            ax.plot(places, curve.effect, "o", ms=4, **style)
+            _label_levels(ax, curve.x)
+            continue
+        ax.fill_between(
+            curve.x, curve.lower, curve.upper, color=style["color"], alpha=0.2, lw=0
         )
-        ax.set_xlim(-0.5, len(curve) - 0.5)
-    else:
-        ax.fill_between(curve.x, curve.lower, curve.upper, color=BLUE, alpha=0.2, lw=0)
-        ax.plot(curve.x, curve.effect, color=BLUE)
-        _rug(ax, observed)
+        ax.plot(curve.x, curve.effect, **style)
         for gap in curve[curve.x.isna()].itertuples():
-            x = observed.max() + 0.12 * np.ptp(observed)
-            ax.vlines(x, gap.lower, gap.upper, color=RED)
-            ax.plot(x, gap.effect, "o", color=RED, ms=4, label="missing")
-            legend_above(ax)
+            x = observed.max() + (0.12 + 0.04 * i) * np.ptp(observed)
+            colour = style["color"] if name else RED
+            ax.vlines(x, gap.lower, gap.upper, color=colour)
+            ax.plot(x, gap.effect, "s", color=colour, ms=4, label="missing" * (not i))
+    if observed is not None:
+        _rug(ax, observed)
+    if ax.get_legend_handles_labels()[0]:
+        legend_above(ax)
     return name_axes(ax, labels, _PANEL)
+
+
+def _label_levels(ax: Axes, levels: pd.Series) -> None:
+    names = [short(level, 16) for level in levels]
+    turn = {
+        "rotation": 90 if len(names) > 8 else 35,
+        "ha": "right",
+        "rotation_mode": "anchor",
+    }
+    size, is_long = "small" if len(names) <= 15 else 5, len("".join(names)) > 22
+    ax.set_xticks(range(len(names)), names, fontsize=size, **(turn if is_long else {}))
+    ax.set_xlim(-0.5, len(names) - 0.5)
+
+
+def survival(curves: pd.DataFrame, time: str, ax: Axes | None) -> Axes:
+    """`curves` has a row for each, and a column for each time."""
+    ax = one_axes(ax)
+    for i, (name, curve) in enumerate(curves.iterrows()):
+        style = {"color": PALETTE[i % len(PALETTE)], "label": short(name, 24)}
+        ax.step(curves.columns, curve, where="post", **style)
+    if len(curves) <= len(PALETTE):
+        legend_above(ax)
+    ax.set_ylim(0, 1.02)
+    return name_axes(ax, (time, "Probability of no event so far"))
 
 
 def surface(

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from scopstats.checks import check_choice, refuse_idle
 from scopstats.errors import ScopWarning, counted
 from scopstats.models.effects import Effects
@@ -31,17 +29,17 @@ from scopstats.report.linear import (
 from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
 from scopstats.report.render.numbers import number_text, p_text, statistic_text
 from scopstats.report.render.summary import Summary
+from scopstats.report.survival import plot_survival
 
 Plots: TypeAlias = dict[str | None, Callable[[Axes | None], Axes]]
 
 
 def refit_report(model: Model) -> Summary:
     training, terms = model.training, " + ".join(model.terms) or "1"
-    title = f"{model.title}: {training.sample.response.atom.label} ~ {terms}"
-    quality = (
-        f"{share_explained(model)}, MSE {number_text(model.mse)}, "
-        f"AIC {model.aic:,.1f} on {round(model.df, 1):g} df"
-    )
+    title = f"{model.title}: {training.sample.response.label} ~ {terms}"
+    error = f"MSE {number_text(model.mse)}, " if model.outcome.family.is_glm else ""
+    size = f"AIC {model.aic:,.1f} on {round(model.df, 1):g} df"
+    quality = f"{share_explained(model)}, {error}{size}"
     return Summary(
         [Title(title), Facts([*sample_facts(model), ("Fit", quality)]), *_body(model)]
     )
@@ -50,7 +48,8 @@ def refit_report(model: Model) -> Summary:
 def _body(model: Model) -> list[Block]:
     match model:
         case LinearModel():
-            return [coefficient_table(model, {}), Notes(coefficient_notes(model))]
+            table, notes = coefficient_table(model, {}), Notes(coefficient_notes(model))
+            return [table, notes] if table.rows else [notes]
         case CalibratedModel():
             rows = [list(map(number_text, row)) for row in model.table.to_numpy()]
             note = (
@@ -94,23 +93,28 @@ def _smooths(model: SmoothModel) -> list[Block]:
 def plot_model(model: Model, kind: str | None, ax: Axes | None, data: Any) -> Axes:
     own = _own_plots(model)
     if kind is not None:
-        check_choice("kind", kind, [*filter(None, own), *diagnostics.KINDS])
+        check_choice("kind", kind, [*filter(None, own), "survival", *diagnostics.KINDS])
+    if kind == "survival":
+        return plot_survival(model, ax, data)
     if kind is None or kind in own:
         refuse_idle("to this plot", data=data is not None)
         return own[kind](ax)
     scored = model.scored(data, unseen="nan")
-    if count := int(np.isnan(scored.mean).sum()):
+    if count := int(scored.is_unknown.sum()):
         message = f"{counted(count, 'row')} cannot be predicted, and go undrawn."
         warnings.warn(message, ScopWarning, stacklevel=3)
-        scored = scored.without(np.isnan(scored.mean))
+        scored = scored.without(scored.is_unknown)
+    scored = scored.for_plots()
     if kind != "residuals":
         return (diagnostics.lift if kind == "lift" else diagnostics.calibration)(
             scored, ax
         )
-    family, name = model.outcome.family, model.training.sample.response.atom.label
-    return diagnostics.residuals(
-        scored, family, "probability" if family.models_events else name, ax
-    )
+    family, name = model.outcome.family, model.training.sample.response.label
+    if family.models_events or family.classes:
+        name = "probability"
+    elif not family.is_glm:
+        name = "log relative hazard"
+    return diagnostics.residuals(scored, family, name, ax)
 
 
 def _own_plots(model: Model) -> Plots:
@@ -123,13 +127,17 @@ def _own_plots(model: Model) -> Plots:
         case IndexModel() | CalibratedModel():
             return dict.fromkeys((None, "index"), partial(_plot_link, model))
     assert isinstance(model, AdditiveModel)
-    effects = Effects(model.training, model.contrast)
+    names = model.outcome.family.classes[1:] if model.outcome.family.shape else [""]
+    effects = {
+        str(name): Effects(model.training, partial(model.contrast, equation))
+        for name, equation in zip(names, model.equations, strict=True)
+    }
     return effect_plots(effects, model.training.frame.columns, effect_label(model))
 
 
 def _plot_link(model: IndexModel | CalibratedModel, ax: Axes | None) -> Axes:
     sample, outcome, index = model.training.sample, model.outcome, model.index.fitted
-    y, name, family = outcome.y, sample.response.atom.label, outcome.family
+    y, name, family = outcome.y, sample.response.label, outcome.family
     if sample.classes:
         name = f"Probability that {name} = {sample.options.event}"
     elif sample.offsets:

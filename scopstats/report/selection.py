@@ -10,7 +10,7 @@ from scopstats.formula.atoms import Column
 from scopstats.formula.terms import Term
 from scopstats.models.linear import LinearModel
 from scopstats.models.training import Training
-from scopstats.report.description import sample_facts, share_explained
+from scopstats.report.description import family_advice, sample_facts, share_explained
 from scopstats.report.linear import coefficient_notes, coefficient_table
 from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
 from scopstats.report.render.numbers import p_text
@@ -23,7 +23,8 @@ def selection_report(record: Record, model: LinearModel) -> Summary:
     facts.append(("Model", f"{_sizes(record)}; {share_explained(model)}"))
     remarks = {term: role for term, role in record.roles.items() if role != "selected"}
     tables, notes = describe_terms(model.training, model, remarks)
-    warnings = [*_identifiers(record, model.training), *_curvature(record)]
+    warnings = [*_identifiers(record, model.training), *_curvature(record, model)]
+    warnings += family_advice(model)
     return Summary(
         [
             Title(f"{record.title}: {' '.join(record.formula.split())}"),
@@ -42,7 +43,8 @@ def describe_terms(
     training: Training, model: LinearModel, remarks: Mapping[Term, str]
 ) -> tuple[list[Block], list[str]]:
     """The tables of the model, and their notes. A kind of training may have its own."""
-    return [coefficient_table(model, remarks)], coefficient_notes(model)
+    table = coefficient_table(model, remarks)
+    return [table] if table.rows else [], coefficient_notes(model)
 
 
 def _candidate_facts(record: Record) -> list[tuple[str, str]]:
@@ -141,9 +143,11 @@ def _identifiers(record: Record, training: Training) -> list[str]:
     ]
 
 
-def _curvature(record: Record) -> list[str]:
+def _curvature(record: Record, model: LinearModel) -> list[str]:
     along = record.curvature and record.curvature()
     advice = "To follow it, list the variables in scop(..., nonlinear=True)."
+    if model.outcome.has_fixed_effects:
+        advice = "To follow it, offer a spline such as ns(x, 4), or use refit('gam')."
     return [f"The residuals show clear curvature in {along}. {advice}"] if along else []
 
 

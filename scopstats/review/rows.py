@@ -21,6 +21,7 @@ from scopstats.fitting.span import Span, residualise, unit
 from scopstats.inference.rank import midranks
 from scopstats.inference.robust import robust
 from scopstats.inference.tails import log_f_tail
+from scopstats.review.groups import clusters_of_design
 from scopstats.search.search import Search
 
 # The check is lax if a variable drifts too: only then can dependence do harm.
@@ -36,26 +37,37 @@ def undeclared_dependence(search: Search) -> Dependence | None:
     fit, space = search.fit, search.path.space
     if fit.n_rows < _LEAST_ROWS or fit.is_exact:
         return None
+    if found := clusters_of_design(search):
+        return found
     if (labels := _repeats(search)) is not None:
         return Clustered(labels, "repeated rows")
-    if _is_blocked(fit.outcome.y):
+    keys = fit.outcome.family.sort_keys(fit.outcome.y)
+    # Groups with their own intercepts leave residuals that only seem to be a series.
+    if fit.outcome.groups or any(map(_is_blocked, keys)):
         return None
+    if fit.root.width > 1:  # the commonest class stands for all
+        is_commonest = fit.outcome.y == np.bincount(fit.outcome.y.astype(int)).argmax()
+        fit = Fit(fit.outcome.for_least_squares(is_commonest * 1.0), fit.span)
     atoms = dict.fromkeys(atom for term in search.roles for atom in term)
     codes = space.base.codes
     x = [codes[a] * 1.0 if a in codes else space.columns((a,))[0] for a in atoms]
     runs = _runs(x, fit.n_rows)
-    if _has_many_terms_for(runs, x) and not _follows_the_response(fit.outcome.y, x):
+
+    def is_sorted() -> bool:
+        return any(_follows_the_response(key, x) for key in keys)
+
+    if _has_many_terms_for(runs, x) and not is_sorted():
         return Runs(runs, "runs of rows")
     level = _LAX_LEVEL if any(_drifts(each) for each in x) else _LEVEL
-    if not _leaves_dependence(fit, level) or _follows_the_response(fit.outcome.y, x):
+    if not _leaves_dependence(fit, level) or is_sorted():
         return None
     if (design := _design_of_order(x, runs)) and not _leaves_dependence(
         fit.plus({"order": np.vstack(design)}), level
     ):
         return None
-    if (equal := _equal_runs(search)) is not None and not _means_are_serial(
-        equal, fit.residual
-    ):
+    if (
+        equal := _equal_runs(search, fit.residual)
+    ) is not None and not _means_are_serial(equal, fit.residual):
         return Runs(equal, "runs of rows")
     if runs[-1] + 1 >= _LEAST_RUNS and _are_clusters(runs, fit.residual):
         return Runs(runs, "runs of rows")
@@ -66,7 +78,8 @@ def undeclared_dependence(search: Search) -> Dependence | None:
 def _repeats(search: Search) -> Ints | None:
     """Labels for the rows that are copies of each other, if there are many, and more
     than a response with few values would give by chance."""
-    y, base = search.fit.outcome.y, search.problem.base
+    outcome, base = search.fit.outcome, search.problem.base
+    y = outcome.family.sort_keys(outcome.y)[0]
     ordered = np.sort(y)
     if (ordered[1:] == ordered[:-1]).mean() < 0.05 or not base.store.size:
         return None
@@ -161,22 +174,26 @@ def _runs(variables: list[Floats], n_rows: int) -> Ints:
     return np.append(0, changes.cumsum())
 
 
-def _equal_runs(search: Search) -> Ints | None:
+def _equal_runs(search: Search, residual: Floats) -> Ints | None:
     """Labels for runs of one length, if the variables jump from each run to the next
-    by more than they move within one. That is how a balanced panel looks."""
+    by more than they move within one. That is how a balanced panel looks. So may the
+    steepest part of a season, which a series allows for better."""
+    if len(trend_and_seasons(search.fit.outcome.y)[1]):
+        return None
     base, fit = search.problem.base, search.fit
     positions = search.problem.sample.rows.positions
     columns = [
         search.path.space.columns((a,))[0]
         for a in np.flatnonzero(base.width)[:_MOST_SEEN].tolist()
     ]
-    ranks = unit(np.array([midranks(x) for x in [*columns, fit.residual]]))
+    ranks = unit(np.array([midranks(x) for x in [*columns, residual]]))
     jumps = unit(midranks((np.diff(ranks) ** 2).sum(axis=0))) * np.sqrt(fit.n_rows)
     best, labels = _CLEAR, None
     for length in range(2, min(fit.n_rows // _LEAST_RUNS, _LONGEST_RUN) + 1):
         is_end = np.diff(positions // length) > 0
         z = jumps @ unit(is_end - is_end.mean())
-        if z > best:
+        beside = np.roll(is_end, 1) | np.roll(is_end, -1)
+        if z > best and jumps[beside].mean() < jumps[is_end].mean() / 4:
             best, labels = z, np.append(0, is_end.cumsum())
     return labels
 

@@ -103,7 +103,7 @@ def array(ndim: int, most: float = math.inf) -> Codec:
 
     return record(
         read,
-        shape=list_of(whole(10**6), ndim, ndim),
+        shape=list_of(whole(10**8), ndim, ndim),
         values=(
             lambda a: a,
             _plain("a list", list, write=lambda a: a.ravel().tolist()),

@@ -20,7 +20,8 @@ from scopstats.saving.predictor import predictor_codec
 from scopstats.saving.report import REPORT, TABLE
 from scopstats.version import __version__
 
-FORMAT = 1
+FORMAT = 2
+_SINCE_FORMAT_2: dict[str, Any] = {"fixed_effects": [], "baseline": None}
 MOST_BYTES = 256 * 2**20
 
 
@@ -42,8 +43,17 @@ def _as_path(path: Any) -> pathlib.Path:
 def write_model(
     path: Any, predictor: Predictor, table: pd.DataFrame, report: Summary
 ) -> None:
-    document = {"format": FORMAT, "written_by": f"scopstats {__version__}"}
+    document: dict[str, Any] = {
+        "format": FORMAT,
+        "written_by": f"scopstats {__version__}",
+    }
     document |= _contents({}).write((predictor, table, report))
+    fields = document["predictor"]
+    if all(fields[key] == none for key, none in _SINCE_FORMAT_2.items()):
+        document["format"] = 1  # so that more versions can read it
+        document["predictor"] = {
+            k: v for k, v in fields.items() if k not in _SINCE_FORMAT_2
+        }
     try:
         text = json.dumps(document, allow_nan=False, separators=(",", ":"))
     except ValueError as error:
@@ -89,7 +99,7 @@ def read_model(
             f"to format {FORMAT}. Upgrade scopstats."
         )
     try:
-        return _contents(functions).read(document)
+        return _contents(functions).read(_upgraded(document))
     except MalformedError as error:
         reason = f"model{error}"
     except ScopError:
@@ -97,6 +107,12 @@ def read_model(
     except Exception as error:  # each part was sound, but they do not fit together
         reason = f"its parts do not agree ({type(error).__name__}: {error})"
     raise ScopError(f"{path} is damaged: {reason[:300]}. Save the model again.")
+
+
+def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
+    if document["format"] == 1 and isinstance(document.get("predictor"), dict):
+        document["predictor"] |= _SINCE_FORMAT_2
+    return document
 
 
 def _read_json(path: Any) -> Any:

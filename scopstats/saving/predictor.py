@@ -1,4 +1,4 @@
-"""Format 1: the model's columns, its equation and its limits.
+"""The model's columns, its equation and its limits.
 
 The keys here are the format, which docs/saving.md describes. They never change, so
 when an attribute is renamed, its key gets a function that reads it.
@@ -17,7 +17,8 @@ from scopstats.data.design import ColumnBlock, Design, Factor
 from scopstats.data.variables import Variable
 from scopstats.families import FAMILIES
 from scopstats.formula.terms import MAX_DEGREE, Term
-from scopstats.models.estimates import LinearEquation
+from scopstats.models.baselines import Classes
+from scopstats.models.equations import ClassEquations, LinearEquation
 from scopstats.models.gam import AdditiveEquation, Features
 from scopstats.models.index import Direction, IndexEquation, MonotoneEquation
 from scopstats.models.limits import Limits
@@ -25,6 +26,7 @@ from scopstats.models.pieces import Levels, Line, Piece, Spline
 from scopstats.models.predictor import Predictor
 from scopstats.models.scatter import Scatter
 from scopstats.nonlinear.design import Ridge, RidgeDesign
+from scopstats.saving.baselines import group_codecs
 from scopstats.saving.codecs import (
     FLAG,
     NUMBER,
@@ -91,34 +93,32 @@ _FEATURES = record(
 )
 _DIRECTION = record(Direction, columns=list_of(_PLACE), centre=_VECTOR, theta=_VECTOR)
 _ESTIMATES = {"coefficients": _VECTOR, "covariance_root": _MATRIX}
-_EQUATION = one_of(
-    {
-        "linear": (
+_KINDS: dict[str, tuple[type, Codec]] = {
+    "linear": (
+        LinearEquation,
+        record(
             LinearEquation,
-            record(
-                LinearEquation,
-                centre=_VECTOR,
-                scale=_VECTOR,
-                **_ESTIMATES,
-                aliases=_MATRIX,
-            ),
+            centre=_VECTOR,
+            scale=_VECTOR,
+            **_ESTIMATES,
+            aliases=_MATRIX,
         ),
-        "additive": (
-            AdditiveEquation,
-            record(AdditiveEquation, features=_FEATURES, pieces=_PIECES, **_ESTIMATES),
-        ),
-        "index": (
-            IndexEquation,
-            record(IndexEquation, direction=_DIRECTION, pieces=_PIECES, **_ESTIMATES),
-        ),
-        "monotone": (
-            MonotoneEquation,
-            record(
-                MonotoneEquation, direction=_DIRECTION, knots=_VECTOR, heights=_VECTOR
-            ),
-        ),
-    }
-)
+    ),
+    "additive": (
+        AdditiveEquation,
+        record(AdditiveEquation, features=_FEATURES, pieces=_PIECES, **_ESTIMATES),
+    ),
+    "index": (
+        IndexEquation,
+        record(IndexEquation, direction=_DIRECTION, pieces=_PIECES, **_ESTIMATES),
+    ),
+    "monotone": (
+        MonotoneEquation,
+        record(MonotoneEquation, direction=_DIRECTION, knots=_VECTOR, heights=_VECTOR),
+    ),
+}
+_CLASS_EQUATIONS = record(ClassEquations, equations=list_of(one_of(_KINDS), 1, 1000))
+_EQUATION = one_of(_KINDS | {"classes": (ClassEquations, _CLASS_EQUATIONS)})
 _SCATTER = record(Scatter, fitted=_VECTOR, variances=_VECTOR, df=NUMBER)
 _LIMITS = record(
     Limits,
@@ -150,11 +150,12 @@ def _design(
     return RidgeDesign(*parts, ridges) if ridges else Design(*parts)
 
 
-def _predictor(*parts: Any) -> Predictor:
+def _predictor(*fields: Any) -> Predictor:
     """Try it on one made-up row, which finds most parts that do not fit together."""
-    predictor = Predictor(*parts)
+    predictor = Predictor(*fields)
     design, equation, scatter = predictor.design, predictor.equation, predictor.scatter
-    sizes = (piece.size for piece in getattr(equation, "pieces", ()))
+    parts = getattr(equation, "equations", [equation])
+    sizes = (piece.size for part in parts for piece in getattr(part, "pieces", ()))
     require(sum(sizes) <= _MOST_COLUMNS, "has too many coefficients")
     values = {
         atom: np.zeros(1, dtype=int) if each.is_factor else each.mean[:, None]
@@ -163,7 +164,13 @@ def _predictor(*parts: Any) -> Predictor:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         eta = equation.eta(design, values, 1)
-        require(eta.shape == (1,), "gives no prediction")
+        baseline = predictor.baseline
+        require(predictor.family.is_glm == (baseline is None), "lacks its baseline")
+        if isinstance(baseline, Classes):
+            shape = baseline.probabilities(eta).shape
+            require(shape == (1, len(baseline.labels)), "gives no prediction")
+        else:
+            require(eta.shape == (1,), "gives no prediction")
         predictor.limits.hold(pd.DataFrame(0.0, [0], predictor.columns), eta)
         if not isinstance(equation, MonotoneEquation):
             equation.sd(design, values, 1)
@@ -196,4 +203,5 @@ def predictor_codec(functions: Mapping[str, Any]) -> Codec:
         df=optional(NUMBER, absent=math.inf),
         scatter=optional(_SCATTER),
         limits=_LIMITS,
+        **group_codecs(variable),
     )

@@ -1,4 +1,4 @@
-"""Format 1: the model's table and its report, as they were when it was saved."""
+"""The model's table and its report, as they were when it was saved."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Format 1: how each variable is computed from the data, and encoded."""
+"""How each variable is computed from the data, and encoded."""
 
 import re
 from collections.abc import Hashable, Mapping, Sequence

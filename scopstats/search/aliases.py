@@ -22,10 +22,11 @@ def aliases(path: Path) -> dict[str, str]:
 
 def alias_reasons(path: Path, stack: Floats) -> list[str]:
     """For B × k × n columns; empty where a GLM's weights only hid one."""
-    span = path.fit.span
+    span, outcome = path.fit.span, path.fit.outcome
+    constant = "constant within groups" if outcome.groups else "constant"
     matrix, rows = span.layout
     labels = np.array([path.space.label(term) for term in rows])
-    columns = unit(stack * path.fit.outcome.root_weights)
+    columns = unit(outcome.within(stack) * outcome.root_weights)
     left = (residualise(columns, span.basis) ** 2).sum(axis=2).max(axis=1)
     loadings = np.abs(columns @ span.basis.T @ np.linalg.pinv(matrix)).max(axis=1)
     starts = [own.start for own in rows.values()]
@@ -35,6 +36,6 @@ def alias_reasons(path: Path, stack: Floats) -> list[str]:
         if share >= 1e-6
         else f"alias of {listed(labels[used], 3)}"
         if used.any()
-        else "constant"
+        else constant
         for share, used in zip(left, involved, strict=True)
     ]

@@ -51,9 +51,7 @@ def _weighed(path: Path, term: Term, close: Ints) -> tuple[list[Term], Floats]:
     rivals, log_ratios = [term], [np.zeros(1)]
     for batch in space.batches(close):
         rivals += map(space.term, batch)
-        stack = space.stack(batch)
-        each = [fit.each_added(stack[:, 0])] if stack.shape[1] == 1 else None
-        for added in each or map(fit.added, stack):
+        for added in fit.additions(space.stack(batch)):
             log_ratio = _log_likelihood(added) - _log_likelihood(own)
             log_ratios.append(log_ratio / _excess_variance(added, own))
     logs = np.hstack(log_ratios)
@@ -77,7 +75,7 @@ def _excess_variance(added: AddedVariables, own: AddedVariables) -> Floats:
         unit(np.einsum("bk,bkn->bn", each.score, each.directions))
         for each in (added, own)
     )
-    errors, dependence = own.residual[0], own.fit.outcome.dependence
+    errors, dependence = own.residual[0], own.fit.dependence
     parts = dependence.total(dependence.contributions(unit(theirs - ours), errors))
     assumed = errors.var() if own.fit.outcome.family.estimates_dispersion else 1
     return np.maximum(np.vecdot(parts, parts) / max(assumed, TINY), 1)

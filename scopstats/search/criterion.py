@@ -37,7 +37,8 @@ class CriterionSearch(Search):
         problem.begin(self.path, direction)
         self.name, self._direction, fit = name, direction, self.path.fit
         self.title, self.step_columns = DIRECTIONS[direction], [name]
-        self.penalty = 2.0 if name == "aic" else math.log(fit.n_rows)
+        size = max(fit.outcome.family.n_observations(fit.outcome.y), 2)
+        self.penalty = 2.0 if name == "aic" else math.log(size)
         self.facts = [("Rule", name.upper())]
         level = float(np.exp(log_chi2_tail(self.penalty, 1)))
         self._level = level
@@ -103,13 +104,14 @@ class CriterionSearch(Search):
             log_p, log_level = log_chi2_tail(np.array([gain, self.penalty * k]), k)
             statistic = gain / k
         outcome = after.outcome
-        value = float(self._value(np.array(after.deviance), np.array(after.rank)))
+        count = outcome.n_parameters(after.rank)
+        value = float(self._value(np.array(after.deviance), np.array(count)))
         shown = value  # as R's `step` shows it, which for least squares has no constant
         if not outcome.is_least_squares:
             log_likelihood = outcome.family.log_likelihood(
                 outcome.y, after.eta, outcome.weights
             )
-            shown = self.penalty * after.rank - 2 * log_likelihood
+            shown = self.penalty * count - 2 * log_likelihood
         details = {"statistic": float(statistic), self.name: shown}
         level = max(math.exp(log_level), TINY)
         return _Move(value, TermTest(term, df, float(log_p), level, details))

@@ -69,14 +69,15 @@ def decisive_rows(added: AddedVariables) -> tuple[Ints, float]:
     p-value without them."""
     fit = added.fit
     shares = (added.score[0] @ added.directions[0]) * fit.residual
+    shares = shares.reshape(-1, fit.n_rows).sum(axis=0)
     order = np.argsort(-shares)[: min(_FEW, fit.n_rows // 10)]
-    enough = np.flatnonzero(shares[order].cumsum() > added.gain[0] / 2)
+    enough = np.flatnonzero(shares[order].cumsum() > shares.sum() / 2)
     if not len(enough) or classical(added)[0] > _NOTABLE:
         return order[:0], np.nan
     rows, rest = order[: enough[0] + 1], np.ones(fit.n_rows, dtype=bool)
     rest[rows] = False
     outcome = fit.outcome.subset(rest)
-    if np.ptp(outcome.y) == 0:
+    if outcome.is_constant:
         return rows, 1.0
     model = (fit.span.basis / fit.outcome.root_weights)[:, rest]
     smaller = Fit.intercept_only(outcome).plus({"model": model})

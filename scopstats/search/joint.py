@@ -35,7 +35,7 @@ def passing_together(
     # A Dask client has no room for the columns.
     if path.obstacle() or len(rest) < 2 or path.space.base.is_remote:
         return []
-    width = int(path.space.widths[rest].sum())
+    width = int(path.space.widths[rest].sum()) * path.fit.root.width
     has_room = width <= min(path.fit.df_resid - _LEAST_DF, _MOST_COLUMNS)
     groups = []
     is_affordable = path.space.n_rows * width**2 <= _BUDGET
@@ -65,7 +65,7 @@ def _close_pairs(path: Path, rest: Ints) -> list[Ints]:
     fit, space = path.fit, path.space
     plain = rest[(space.degrees[rest] == 1) & (space.widths[rest] == 1)]
     count = min(_BUDGET // 4 // max(len(plain) * fit.n_rows, 1), len(plain))
-    if len(plain) < 2 or not count:
+    if len(plain) < 2 or not count or fit.root.width > 1:
         return []
     scores, lengths = path.screen.singles(plain)
     z = scores / lengths

@@ -20,7 +20,7 @@ class OwnPast:
     """It goes by the values, as people often make their lags themselves."""
 
     def __init__(self, space: Space, outcome: Outcome) -> None:
-        sequence = outcome.dependence.sequence
+        sequence = outcome.test_dependence.sequence
         self.is_series, self._space = sequence is not None, space
         self._known: dict[int, bool] = {}
         if sequence is not None:

@@ -13,6 +13,7 @@ from scopstats.errors import ScopError, counted
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.screen import Screen
+from scopstats.fitting.screens import screen_for
 from scopstats.formula.terms import Term, lower_order, parent_positions
 from scopstats.inference.tails import p_value
 from scopstats.search.progress import Progress
@@ -143,7 +144,7 @@ class Path:
     @property
     def screen(self) -> Screen:
         if self._screen is None:
-            self._screen = Screen(self.space, self.fit)
+            self._screen = screen_for(self.space, self.fit)
         return self._screen
 
     def aliased(self) -> Ints:

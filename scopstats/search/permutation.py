@@ -59,10 +59,10 @@ class Permuter:
         scale = fit.outcome.root_weights if is_response else 1.0
         while done < self.count:
             size = min(
-                100 + 2 * done, self.count - done, max(1, _MOST_NUMBERS // fit.n_rows)
+                100 + 2 * done, self.count - done, max(1, _MOST_NUMBERS // len(vector))
             )
             if self.simulates(fit):
-                batch = self.rng.standard_normal((size, fit.n_rows))
+                batch = self.rng.standard_normal((size, len(vector)))
             else:
                 batch = self.rng.permuted(np.tile(vector / scale, (size, 1)), axis=1)
             batch = batch * scale if is_response else residualise(batch, fit.basis)
@@ -71,16 +71,17 @@ class Permuter:
                 self._responses.append(batch)
             yield batch
 
+    def _rss(self, fit: Fit, batch: Floats) -> Floats:
+        """No candidate sees the part of a draw that any groups would explain."""
+        return norms(batch) ** 2 * (fit.df_resid / max(batch.shape[1] - fit.rank, 1))
+
     def additions(
         self, fit: Fit, indices: Ints
     ) -> Iterator[tuple[Ints, AddedVariables]]:
         for batch in self.space.batches(indices):
-            stack = self.space.stack(batch)
-            if stack.shape[1] == 1:
-                yield batch, fit.each_added(stack[:, 0])
-            else:
-                for i, block in enumerate(stack):
-                    yield batch[i : i + 1], fit.added(block)
+            first = 0
+            for added in fit.additions(self.space.stack(batch)):
+                yield batch[first : (first := first + len(added.directions))], added
 
     def familywise_p(
         self, fit: Fit, indices: Ints, score: float, level: float
@@ -95,7 +96,7 @@ class Permuter:
             for _, added in self.additions(fit, indices):
                 gain = _gains(added, batch).max(axis=0)
                 best[added.rank] = np.maximum(gain, best.get(added.rank, 0))
-            rss = norms(batch) ** 2
+            rss = self._rss(fit, batch)
             scores = [self.score(fit, gain, rank, rss) for rank, gain in best.items()]
             beaten += int(_as_extreme(np.min(scores, axis=0), score).sum())
             done += len(batch)
@@ -107,7 +108,7 @@ class Permuter:
         """How often each candidate, in ascending order, scores as well as it did."""
         beaten = np.zeros(len(indices))
         for batch in self.shuffles(fit):
-            rss = norms(batch) ** 2
+            rss = self._rss(fit, batch)
             for some, added in self.additions(fit, indices):
                 null = self.score(fit, _gains(added, batch), added.rank, rss)
                 place = np.searchsorted(indices, some)

@@ -14,6 +14,7 @@ from scopstats.candidates.base import Base
 from scopstats.candidates.space import Space
 from scopstats.data.columns import as_numbers
 from scopstats.data.frames import Frame, as_frame, columns_by_text, dtype_of, fetch
+from scopstats.data.frequency import repeated
 from scopstats.data.order import running_date
 from scopstats.errors import ScopError
 from scopstats.fitting.findings import Findings
@@ -52,6 +53,7 @@ class Problem:
         frame = as_frame(data)
         columns, self.findings = columns_by_text(frame), findings
         self.options = options = options.among(columns)
+        frame = repeated(frame, options.frequency)
         keys = (
             _lag_keys(frame, options) if "lag" in str(formula) else options.dependence
         )
@@ -61,7 +63,7 @@ class Problem:
         self.formula, self._progress = formula, progress
         self._parser = parser = Parser(self.scope, options.squares, options.columns)
         streams = options.is_open_ended and options.hierarchy != "strict"
-        response, terms, offsets, self.powers = parser.formula(formula, streams)
+        response, terms, self.powers = parser.formula(formula, streams)
         kept, start = (
             parser.term_list("1" if text is None else text, subject)
             for text, subject in ((options.keep, "keep="), (options.start, "start="))
@@ -69,7 +71,7 @@ class Problem:
         atoms, powered = parser.atoms, (power.atoms[:, None] for power in self.powers)
         used = algebra.atoms_in(algebra.stacked([terms, kept, start, *powered]))
         predictors = [atoms[i] for i in used.tolist()]
-        sample = read_sample(frame, response, offsets, predictors, options, findings)
+        sample = read_sample(frame, response, predictors, options, findings)
         self.all_rows, (self.sample, self.held_out) = sample.rows, sample.split()
         if within is not None:
             self.sample = self.sample.subset(within, "It")

@@ -68,7 +68,8 @@ class MaximumTester(PermutationTester):
         self.has_bound = permuter.what == "residuals"
         self.n_tests = max(len(path.space), 1)
         if self.has_bound:
-            cost = path.space.n_rows * path.space.n_columns * permuter.count
+            cost = len(path.fit.residual) * path.space.n_columns * permuter.count
+            cost *= path.fit.root.width
             self.permutes = (
                 cost <= BUDGET
                 and path.fit.outcome.dependence.is_independent
@@ -162,6 +163,9 @@ class ScopSearch(ThresholdSearch):
         self, problem: Problem, rule: str, alpha_drop: float, permute: str, count: int
     ) -> None:
         super().__init__(problem, rule, alpha_drop)
+        if permute == "response":
+            outcome = self.path.fit.outcome
+            outcome.require_plain("permute='response'", "Use the default.")
         rng = np.random.default_rng(problem.options.seed)
         test = choose_test(
             "auto" if permute == "residuals" else "classical", self.path.fit.outcome

@@ -145,6 +145,7 @@ class SlicedSearch(ThresholdSearch):
 
     def __init__(self, problem: Problem, name: str, slices: int, rule: str) -> None:
         problem.refuse_products(f"{name}() selects variables")
+        problem.sample.outcome.require_plain(f"{name}()", "Use scop().")
         if problem.sample.offsets:
             raise ScopError(
                 f"{name}() takes no offset. Model the rate instead: I(y / t) ~ ..."

@@ -97,10 +97,12 @@ class StandIns:
             return []
         is_gap = self._space.columns((atom,))[0] == 0
         effect = added.score[0] @ added.directions[0]
-        complete = effect * ~is_gap
+        complete = effect * np.resize(~is_gap, len(effect))
         if complete @ added.fit.residual >= _WEAKER * (complete @ complete):
             return []
-        return [np.array([is_gap, unit(is_gap * effect / added.fit.scale)])]
+        return [
+            np.vstack([is_gap, unit(is_gap * added.fit.root.unscaled(effect[None]))])
+        ]
 
 
 def _centred(columns: Floats) -> Floats:

@@ -35,7 +35,7 @@ class Tester:
         self._past = OwnPast(space, outcome)
         # Filtered rows can show what the classical test, and so the screen, cannot.
         is_small = space.n_rows * space.n_columns <= _MOST_UNSCREENED
-        if outcome.dependence.filters_rows and is_small:
+        if path.fit.dependence.filters_rows and is_small:
             test = replace(
                 test, screened=test.screened and not outcome.is_least_squares
             )

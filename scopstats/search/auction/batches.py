@@ -14,7 +14,7 @@ from scopstats.candidates.space import Space
 from scopstats.data.variables import accurate_mean, spread
 from scopstats.errors import ScopError
 from scopstats.fitting.gains import column_gains, matrix_gains
-from scopstats.fitting.screen import Screen
+from scopstats.fitting.screens import screen_for
 from scopstats.formula import terms as algebra
 from scopstats.formula.terms import Term
 from scopstats.search.path import TermTest
@@ -65,7 +65,7 @@ class TermBatch(Batch):
 
     def gains(self, tester: Tester, level: float) -> tuple[Floats, Ints]:
         path = tester.path
-        gain, rank = Screen(self.space, path.fit).gains()
+        gain, rank = screen_for(self.space, path.fit).gains()
         if path.hierarchy == "strict":
             listed = algebra.positions(self.space.terms, path.space.terms)
             rank[(listed >= 0) & ~np.append(path.eligible(), True)[listed]] = 0
@@ -102,6 +102,8 @@ class ProductBatch(Batch):
 
     def gains(self, tester: Tester, level: float) -> tuple[Floats, Ints]:
         fit, base = tester.path.fit, self._base
+        if fit.group_means or fit.root.width > 1:  # the rough gains would be far off
+            return self.subset(np.arange(len(self))).gains(tester, level)
         start = base.product_coding.start
         kernel = partial(
             scores_and_norms, start[self._prefixes], start[self._tail, None]

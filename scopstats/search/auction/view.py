@@ -58,6 +58,9 @@ class CurrentModel:
 
     @property
     def fitted(self) -> pd.Series:
+        outcome = self._path.fit.outcome
+        if not outcome.family.is_glm:
+            outcome.refuse("An expert's use of fitted values", "Use the model's terms.")
         return pd.Series(self._path.fit.mean, self._problem.frame.index, copy=True)
 
     @property

@@ -1,6 +1,6 @@
-"""The response and the weights, from their columns to numbers."""
+"""A response of one column: a number, or one of two classes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,38 +8,33 @@ import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
-from scopstats.data.columns import match_levels, read_column
+from scopstats.data.columns import match_levels
 from scopstats.data.variables import Learnt
-from scopstats.errors import ScopError, counted, listed, refuse_gaps
+from scopstats.errors import ScopError, counted, listed
 from scopstats.families import FAMILIES, FOR_EVENTS
 from scopstats.families.automatic import automatic_family
+from scopstats.fitting.responses.coded import Coded, plain_number
 from scopstats.formula.atoms import Atom
 from scopstats.formula.r_syntax import PROPORTIONS
 from scopstats.options import Options
 
 
-def read_response(
+def read_single(
     learnt: Learnt, offsets: Sequence[Atom], options: Options, frame: pd.DataFrame
-) -> tuple[Floats, Options, tuple[Any, ...], str]:
-    """y; the options with the family and the event settled; the two classes, if y
-    codes them; and y as plain patsy."""
+) -> Coded:
     atom, event = learnt.variable.atom, options.event
     name = f"The response {atom.label}"
     variable, values, _ = learnt
-    refuse_gaps(name, variable.n_missing)
-    if len(variable.mean) > 1:
-        raise ScopError(f"{name} has several columns. Model one at a time.")
     values = values.flatten()  # a copy: the caller may change the frame later
     lowest, highest = values.min(), values.max()
-    if lowest == highest:
-        raise ScopError(f"{name} is constant, so there is nothing to explain.")
     two_valued = bool(((values == lowest) | (values == highest)).all())
     if variable.is_factor and not two_valued:
         raise ScopError(
             f"{name} has {len(variable.levels)} levels "
-            f"({listed(map(repr, variable.levels))}), but must be numeric or have two. "
-            f"Model one level against the rest: I({atom.label} == "
-            f"{variable.levels[-1]!r}) ~ ..."
+            f"({listed(map(repr, variable.levels))}), but "
+            f"family={options.family!r} needs numbers "
+            "or two levels. Leave it out; or model one level against the rest: "
+            f"I({atom.label} == {variable.levels[-1]!r}) ~ ..."
         )
     if options.family == "auto":
         options = replace(
@@ -56,7 +51,7 @@ def read_response(
                 f"family={FOR_EVENTS.name!r} nor event= applies. "
                 f"{PROPORTIONS if is_share else remedy}"
             )
-        classes = variable.levels or (_plain(lowest), _plain(highest))
+        classes = variable.levels or (plain_number(lowest), plain_number(highest))
         default = _default_event(classes, frame[atom.columns[0]])
         place = _event_place(default if event is None else event, classes, name)
         options = replace(options, event=classes[place])
@@ -66,11 +61,7 @@ def read_response(
     family.check(values, name)
     if not 1e-100 < np.ptp(values) < 1e100:
         raise ScopError(f"{name} is on too extreme a scale. Change its units.")
-    return values, options, classes, code
-
-
-def _plain(number: float) -> float:
-    return int(number) if float(number).is_integer() else float(number)
+    return Coded(values, family, options, (variable,), code, classes)
 
 
 def _default_event(levels: Sequence[Any], column: pd.Series) -> Any:
@@ -88,26 +79,6 @@ def _event_place(event: Any, levels: Sequence[Any], name: str) -> int:
             f"{levels[0]!r} and {levels[1]!r}: name one of them."
         )
     return place
-
-
-def known_weights(name: Hashable, frame: pd.DataFrame) -> Floats:
-    if name is None:
-        return np.ones(len(frame))
-    weights = read_weights(name, frame)
-    refuse_gaps(f"weights={name!r}", int(np.isnan(weights).sum()))
-    return weights
-
-
-def read_weights(name: Hashable, frame: pd.DataFrame) -> Floats:
-    values = read_column(frame[name].rename(f"weights={name!r}"))
-    if isinstance(values, pd.Categorical):
-        raise ScopError(f"weights={name!r} must name a column of numbers.")
-    if count := int(((values < 0) | np.isinf(values)).sum()):
-        raise ScopError(
-            f"weights={name!r} is negative or infinite in {counted(count, 'row')}. "
-            "Correct or drop those rows."
-        )
-    return values
 
 
 def checked_bounds(options: Options, y: Floats) -> tuple[float, float] | None:

@@ -1,0 +1,75 @@
+"""The families of generalised linear models."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from scopstats.arrays import Floats
+from scopstats.families.family import Family
+from scopstats.families.likelihood import Likelihood
+
+
+class GlmFamily(Family):
+    """Each row has a mean, and a likelihood that needs no other row."""
+
+    is_glm = estimates_dispersion = True
+
+    @abstractmethod
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        """The derivative of each row's log-likelihood in `eta`, at dispersion 1."""
+
+    @abstractmethod
+    def information(self, eta: Floats) -> Floats:
+        """The variance of that score."""
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        """Minus the derivative of that score. Only a link that is not canonical makes
+        it differ from the information."""
+        return self.information(eta)
+
+    @abstractmethod
+    def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float: ...
+
+    def at(self, y: Floats, eta: Floats, weights: Floats) -> Likelihood:
+        return _GlmLikelihood(self, y, eta, weights)
+
+    def level(self, y: Floats, weights: Floats) -> float:
+        return float(self.link(weights @ y / weights.sum()))
+
+    def plotted_residuals(self, y: Floats, mean: Floats) -> tuple[Floats, str]:
+        eta = self.link(mean)
+        return self.score(y, eta) / np.sqrt(self.information(eta)), "Pearson residual"
+
+
+class LogLinear(GlmFamily):
+    link_name = "log"
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(np.clip(eta, -300, 300))
+
+
+class _GlmLikelihood(Likelihood):
+    def __init__(
+        self, family: GlmFamily, y: Floats, eta: Floats, weights: Floats
+    ) -> None:
+        self._family, self._y, self._eta, self._weights = family, y, eta, weights
+
+    @cached_property
+    def deviance(self) -> float:
+        return self._family.deviance(self._y, self._eta, self._weights)
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self._weights * self._family.score(self._y, self._eta)
+
+    @cached_property
+    def information(self) -> Floats:
+        return self._weights * self._family.information(self._eta)
+
+    @property
+    def curvature(self) -> Floats:
+        return self._weights * self._family.curvature(self._y, self._eta)

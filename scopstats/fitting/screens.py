@@ -1,0 +1,67 @@
+"""The screen for a fit: the plain one, or one for a likelihood that needs more."""
+
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from scopstats.arrays import Floats, Ints
+from scopstats.candidates.space import Space
+from scopstats.families.multinomial import ClassRoot
+from scopstats.fitting.fit import Fit
+from scopstats.fitting.screen import Screen
+
+# So many of the best candidates' columns get their exact gains: by number, or by size.
+_LEAST_EXACT, _EXACT_BUDGET = 12, 250_000
+
+
+def screen_for(space: Space, fit: Fit) -> Screen:
+    if isinstance(fit.root, ClassRoot):
+        return _ClassScreen(space, fit)
+    return (_BaselineScreen if fit.outcome.family.has_baseline else Screen)(space, fit)
+
+
+class _BaselineScreen(Screen):
+    """The plain gains leave a candidate the information that the baseline takes, and so
+    are a little too small. Those of the best are then put right."""
+
+    def gains(self) -> tuple[Floats, Ints]:
+        gain, rank = self._exact
+        return gain.copy(), rank.copy()
+
+    @cached_property
+    def _exact(self) -> tuple[Floats, Ints]:
+        space, fit, (gain, rank) = self._space, self._fit, super().gains()
+        order = np.argsort((rank - gain) / np.sqrt(np.maximum(rank, 1)))
+        order = order[rank[order] > 0]
+        most = max(_LEAST_EXACT, _EXACT_BUDGET // fit.n_rows)
+        before = space.widths[order].cumsum() - space.widths[order]
+        for batch in space.batches(order[before < most]):
+            gain[batch] = np.hstack([a.gain for a in fit.additions(space.stack(batch))])
+        return gain, rank
+
+
+class _ClassScreen(Screen):
+    """Each column of a candidate stands for one a class, and these lie side by side."""
+
+    def _begin(self) -> None:
+        space, fit, root = self._space, self._fit, self._fit.root
+        assert isinstance(root, ClassRoot)
+        self._root, p, count = root, root.probabilities[1:], root.width
+        self._scores = self._moments(fit.residual[None], fit.scale)[0]
+        grams = [
+            np.empty((len(g.members), g.width, count, g.width, count))
+            for g in space.groups
+        ]
+        for j, k in combinations_with_replacement(range(count), 2):
+            weights = root.weights * p[j] * (np.abs(1 - p[j]) if j == k else p[k])
+            for gram, part in zip(grams, space.grams(weights), strict=True):
+                gram[:, :, j, :, k] = gram[:, :, k, :, j] = part if j == k else -part
+        sizes = (group.width * count for group in space.groups)
+        square = [g.reshape(-1, n, n) for g, n in zip(grams, sizes, strict=True)]
+        self._start(square, fit.basis)
+
+    def _moments(self, directions: Floats, scale: Floats) -> Floats:
+        weights = self._root.row_weights(directions)
+        sums = self._space.moments(weights.reshape(-1, weights.shape[-1]))
+        return sums.reshape(*weights.shape[:2], -1).mT.reshape(len(weights), -1)
