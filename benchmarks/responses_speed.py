@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -25,12 +26,12 @@ def responses(n, p, has_products=False):
     x = rng.normal(size=(n, p))
     eta = 0.3 * x[:, :6].sum(axis=1)
     eta += 0.3 * (x[:, 6:10] * (x[:, :4] if has_products else 1)).sum(axis=1)
-    time, end = rng.exponential(np.exp(-eta)), rng.exponential(2, n)
+    life, end = rng.exponential(np.exp(-eta)), rng.exponential(2, n)
     firm, year = rng.integers(n // 10, size=n), rng.integers(20, size=n)
     level = rng.normal(size=n // 10)[firm] + year / 10
     utilities = rng.gumbel(size=(4, n)) + np.outer([0, 1, -1, 0], eta)
     return {
-        "Cox": frame(x, np.minimum(time, end), d=time < end),
+        "Cox": frame(x, np.minimum(life, end), d=life < end),
         "ordinal": frame(x, np.digitize(rng.logistic(eta), [-1, 0, 1])),
         "multinomial": frame(x, utilities.argmax(axis=0)),
         "panel": frame(x, rng.normal(eta + level), firm=firm, year=year),
@@ -41,12 +42,13 @@ def responses(n, p, has_products=False):
 def by_abess(data):
     from abess import CoxPHSurvivalAnalysis
 
-    x = data.filter(like="x").to_numpy()
+    start, x = time.process_time(), data.filter(like="x").to_numpy()
     left, right = np.array([*combinations_with_replacement(range(x.shape[1]), 2)]).T
     model = CoxPHSurvivalAnalysis(support_size=range(21))
     model.fit(
         np.hstack([x, x[:, left] * x[:, right]]), data[["y", "d"]].to_numpy(float)
     )
+    return time.process_time() - start
 
 
 def by_step(data):
@@ -62,7 +64,7 @@ def cox():
         data = responses(n, p, has_products)["Cox"]
         search = partial(stepwise, "Surv(y, d) ~ ." + "**2" * has_products, data)
         ours, size = seconds(search), f"{n:,} × {search().n_candidates:,}"
-        theirs = seconds(partial(by_abess, data), 1) if has_products else by_step(data)
+        theirs = (by_abess if has_products else by_step)(data)
         peer = "abess" if has_products else "R's `step`"
         row(size, f"{ours:.3f}", peer, f"{theirs:.1f}", f"{theirs / ours:.0f}")
 

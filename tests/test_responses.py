@@ -270,7 +270,7 @@ def test_a_pairing_that_cannot_work_is_refused_by_name(kind):
 
 @pytest.mark.parametrize("kind", ["cox", "strata", "ordinal"])
 def test_the_nonlinear_search_finds_a_bowl(kind):
-    data = rows().assign(a=lambda d: np.sqrt(d.a + 4) * np.sign(d.c), c=rows(seed=1).c)
+    data = rows(seed=1).assign(a=lambda d: np.sqrt(d.a + 4) * np.sign(d.c), c=rows().c)
     fit = search(kind, data, "a + c + g", scop, nonlinear=True)
     assert sorted(fit.variables) == ["a", "g"] and fit.plot("index").get_xlabel()
     if kind != "ordinal":

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.data.columns import distinct_values
@@ -47,13 +48,13 @@ class Clustered(Dependence):
         return self.labels
 
     @cached_property
-    def _runs(self) -> tuple[Ints, Ints]:
-        sizes = np.bincount(self.labels)
-        return np.argsort(self.labels, kind="stable"), sizes.cumsum() - sizes
+    def _members(self) -> sparse.csc_array:
+        n_rows = len(self.labels)
+        return sparse.csc_array((np.ones(n_rows), self.labels, np.arange(n_rows + 1)))
 
     def total(self, values: Floats) -> Floats:
-        order, starts = self._runs
-        return np.add.reduceat(values[..., order], starts, axis=-1)
+        sums = self._members @ values.reshape(-1, values.shape[-1]).T
+        return sums.T.reshape(*values.shape[:-1], self._count)
 
     def covariance(self, influence: Floats, leverage: Floats, df_loss: float) -> Floats:
         """As R's `vcovCL`."""

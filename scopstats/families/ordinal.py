@@ -10,7 +10,8 @@ from scopstats.families.binomial import softplus
 from scopstats.families.classes import ClassFamily
 from scopstats.families.likelihood import LEAST_INFORMATION, ProfileLikelihood
 
-_MOST_STEPS, _STILL = 100, 1e-9
+_MOST_STEPS = 100
+_LAST_STEP, _SAFE_STEP = 1e-6, 0.01  # each leaves an error of about its square
 
 
 class Ordinal(ClassFamily):
@@ -27,10 +28,9 @@ class Ordinal(ClassFamily):
         start = special.logit(shares[:-1] / shares[-1]) * np.sqrt(1 + 0.35 * variance)
         best = OrdinalLikelihood(codes, eta, weights, centre + start)
         for _ in range(_MOST_STEPS):
-            if np.abs(step := best.newton_step()).max() < _STILL:
-                break
+            size = np.abs(step := best.newton_step()).max()
             best, before = best.moved(step), best
-            if best is before:
+            if size < _LAST_STEP or best is before:
                 break
         return best
 
@@ -106,7 +106,9 @@ class OrdinalLikelihood(ProfileLikelihood):
                 new = OrdinalLikelihood(
                     self._codes, self._eta, self._weights, cutpoints
                 )
-                if new.deviance <= self.deviance * (1 + 1e-13):
+                if np.abs(step).max() < _SAFE_STEP or new.deviance <= self.deviance * (
+                    1 + 1e-13
+                ):
                     return new
         return self
 

@@ -32,7 +32,7 @@ class RiskSets:
         self.stop_keys = origins + 1 + ranks[: len(stop)]
         self.start_keys = origins if start is None else origins + 1 + ranks[len(stop) :]
         events = np.flatnonzero(is_event)
-        keys, first, self._moment_of_row, sizes = np.unique(
+        keys, first, moment_of_row, sizes = np.unique(
             self.stop_keys[events],
             return_index=True,
             return_inverse=True,
@@ -40,8 +40,9 @@ class RiskSets:
         )
         self.moment_times = stop[events[first]]
         self.moment_strata = strata[events[first]]
-        self._events, self._sizes = events, sizes
+        self._sizes = sizes
         # These have an entry for each event, in the order of the moments.
+        self._events = events[np.argsort(moment_of_row, kind="stable")]
         self.moments = np.repeat(np.arange(len(keys)), sizes)
         self._turns = np.arange(len(events)) - (sizes.cumsum() - sizes)[self.moments]
         self._gone = self._turns / sizes[self.moments]
@@ -72,10 +73,12 @@ class RiskSets:
         )
 
     @cached_property
+    def _changes_by_row(self) -> sparse.csr_array:
+        return self._changes.T
+
+    @cached_property
     def _tied(self) -> sparse.csc_array:
-        return self._matrix(
-            self._moment_of_row, self._events, np.ones(len(self._events))
-        )
+        return self._matrix(self.moments, self._events, np.ones(len(self._events)))
 
     def running(self, values: Floats, step: int = 1) -> Floats:
         """Cumulative sums down the moments of each stratum; or up, if `step` is −1."""
@@ -101,14 +104,17 @@ class RiskSets:
 
     def while_at_risk(self, values: Floats) -> Floats:
         """For each row, the sum of the events' values over the risk sets it is in."""
-        sums = self._changes.T @ self.running(self.by_moment(values).T)
+        sums = self._changes_by_row @ self.running(self.by_moment(values).T)
         if self._has_ties:
             sums -= self._tied.T @ self.by_moment(self._gone * values).T
         return sums.T
 
     def of_events(self, values: Floats) -> Floats:
         """For each event, the mean of the rows' values over those tied with it."""
-        return ((self._tied @ values.T).T / self._sizes)[..., self.moments]
+        values = values[..., self._events]
+        if not self._has_ties:
+            return values
+        return (self.by_moment(values) / self._sizes)[..., self.moments]
 
     def to_rows(self, values: Floats) -> Floats:
         """For each row with an event, the mean of the values of its moment; else 0."""

@@ -50,7 +50,7 @@ class Newton:
         self._columns, self._outcome, self._origin = columns, outcome, origin
         size = len(columns) * math.prod(outcome.family.shape)
         self.penalty: Floats = np.zeros((size, size))
-        self._drift: Floats | None = None
+        self._means: GroupMeans | None = None
 
     def at(self, beta: Floats, effects: Floats | float = 0.0) -> Maximum:
         by_predictor = beta.reshape(*self._outcome.family.shape, -1)
@@ -63,16 +63,20 @@ class Newton:
     def derivatives(self, point: Maximum) -> tuple[Floats, Floats]:
         """The score and the curvature of the log-likelihood, without the penalty."""
         likelihood, columns, outcome = point.likelihood, self._columns, self._outcome
+        gradient, hessian = likelihood.gradient(columns), likelihood.hessian(columns)
         if outcome.groups and outcome.has_fixed_effects:
-            means = GroupMeans(outcome.groups, likelihood.curvature)
-            columns = means.within(columns)
-            self._drift = means.explained(likelihood.scores / likelihood.curvature)
-            self._absorbed = self._columns - columns
-        return likelihood.gradient(columns), likelihood.hessian(columns)
+            curvature = likelihood.curvature
+            self._means = means = GroupMeans(outcome.groups, curvature)
+            self._drift = means.explained(likelihood.scores / curvature)
+            gradient -= columns @ (curvature * self._drift)
+            hessian -= means.explained_grams(columns[None])[0]
+        return gradient, hessian
 
     def moved(self, start: Maximum, step: Floats) -> Maximum:
         """By the step, halved until it does no harm; or not at all."""
-        shift = 0.0 if self._drift is None else self._drift - step @ self._absorbed
+        shift: Floats | float = 0.0
+        if self._means:
+            shift = self._drift - self._means.explained(step @ self._columns)
         for halvings in range(_MOST_HALVINGS):
             share = 0.5**halvings
             moved = self.at(
@@ -106,8 +110,9 @@ def maximise(
     newton.penalty = newton.penalty if penalty is None else penalty
     if start is None and outcome.has_fixed_effects:
         start = outcome.family.link(outcome.y + outcome.y.mean() / 10)
-    guesses = [outcome.level] + ([] if start is None else [start - outcome.offset])
-    best = min(map(newton.nearest, guesses), key=lambda each: each.deviance)
+    best = newton.nearest(outcome.level if start is None else start - outcome.offset)
+    if start is not None and not best.deviance <= outcome.level_deviance:
+        best = newton.nearest(outcome.level)
     for _ in iterations(_MOST_STEPS, "The fit"):
         score, curvature = newton.derivatives(best)
         score -= newton.penalty @ best.coefficients

@@ -98,6 +98,10 @@ class Outcome:
         """About the intercept of a model that has nothing else."""
         return self.family.level(self.y, self.weights) - float(self.offset.mean())
 
+    @cached_property
+    def level_deviance(self) -> float:
+        return self.deviance(self.level + self.offset)
+
     def at(self, eta: Floats) -> Likelihood:
         return self.family.at(self.y, eta, self.weights)
 

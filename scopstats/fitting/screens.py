@@ -13,6 +13,7 @@ from scopstats.fitting.screen import Screen
 
 # So many of the best candidates' columns get their exact gains: by number, or by size.
 _LEAST_EXACT, _EXACT_BUDGET = 12, 250_000
+_DECISIVE, _CONTENDERS = 30, 4
 
 
 def screen_for(space: Space, fit: Fit) -> Screen:
@@ -35,6 +36,8 @@ class _BaselineScreen(Screen):
         order = np.argsort((rank - gain) / np.sqrt(np.maximum(rank, 1)))
         order = order[rank[order] > 0]
         most = max(_LEAST_EXACT, _EXACT_BUDGET // fit.n_rows)
+        if (gain - rank).max(initial=0) > _DECISIVE:  # then only the winner is in doubt
+            most = _CONTENDERS
         before = space.widths[order].cumsum() - space.widths[order]
         for batch in space.batches(order[before < most]):
             gain[batch] = np.hstack([a.gain for a in fit.additions(space.stack(batch))])

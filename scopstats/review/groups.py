@@ -22,23 +22,24 @@ def clusters_of_design(search: Search) -> Clustered | None:
     # A fixed effect takes out a group's level, but not its drift or its own slopes.
     fit, best, most = search.fit, None, _EXCESS
     scores = np.array([fit.own_effect(term) for term in search.roles]) * fit.residual
-    scores /= 1 - np.minimum(fit.leverage, 0.9)
+    # Fitting shrinks each row's score, but not the sum of a group's.
+    squares = (scores / (1 - np.minimum(fit.leverage, 0.9))) ** 2
     for grouping, labels in zip(
         search.problem.sample.groupings, outcome.groups.codes, strict=True
     ):
-        if (ratio := _variance_ratio(scores, labels)) > most:
+        if (ratio := _variance_ratio(scores, squares, labels)) > most:
             most, best = ratio, Clustered(labels, grouping.label)
     return best
 
 
-def _variance_ratio(scores: Floats, labels: Ints) -> float:
+def _variance_ratio(scores: Floats, squares: Floats, labels: Ints) -> float:
     """The most by which clusters would clearly swell the variance of a term."""
     count = int(labels.max()) + 1
     if count < _LEAST_GROUPS:
         return 0.0
     ratios = [0.0]
-    for parts in scores:
-        apart = np.bincount(labels, parts**2)
+    for parts, own in zip(scores, squares, strict=True):
+        apart = np.bincount(labels, own)
         excess = np.bincount(labels, parts) ** 2 - apart
         if excess.sum() > _CLEAR * np.sqrt(2 * apart @ apart):
             ratios.append(1 + excess.sum() / max(apart.sum(), TINY))

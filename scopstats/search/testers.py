@@ -13,13 +13,14 @@ from scopstats.fitting.added import AddedVariables
 from scopstats.fitting.fit import Fit
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import NamedTest
-from scopstats.inference.classical import f_statistic
+from scopstats.inference.classical import f_statistic, log_p_of_gain
 from scopstats.inference.robust import first_try_within, robust
 from scopstats.search.own_past import OwnPast
 from scopstats.search.path import Path, TermTest
 from scopstats.search.ranking import strongest_first, weakest_first
 from scopstats.search.stand_ins import StandIns
 
+_WELL_WITHIN = 100  # a factor
 _MOST_UNSCREENED = 2_000_000  # rows × columns
 
 
@@ -55,9 +56,20 @@ class Tester:
     def _suspects(self, level: float, thorough: bool) -> Iterator[Term]:
         """In a backward search the weakest mostly fails, and the rest need no look."""
         terms = weakest_first(self.path, self.path.removable())
-        yield from terms[:1]
+        if terms and (thorough or not self._can_wait(terms[0], level)):
+            yield terms[0]
         if thorough:
             yield from self._in_doubt(terms[1:], level)
+
+    def _can_wait(self, term: Term, level: float) -> bool:
+        """A retest that costs a refit is left to the last round, if Wald's test is
+        well within the level."""
+        fit = self.path.fit
+        if fit.outcome.is_least_squares:
+            return False
+        gain, rank = fit.wald(term)
+        log_p = log_p_of_gain(fit, np.array(gain), max(rank, 1), in_model=True)
+        return bool(log_p < math.log(level / _WELL_WITHIN))
 
     def _in_doubt(self, terms: list[Term], level: float) -> list[Term]:
         """Those that one test of them all together does not clear."""
