@@ -112,7 +112,7 @@ def test_everything_works(kind, by, strength, tmp_path):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_gain_is_the_score_statistic_and_the_screen_has_it(kind):
     """Against differences of the deviance, with the candidate as an offset."""
-    found = search(kind, rows(), "a + b + g + a:c", max_terms=1, weights="w")
+    found = search(kind, rows(), "a + b + g + a:c", max_terms=2, weights="w")
     path = found._rerun._search.path
     fit, space = path.fit, path.space
     gain, rank = screen_for(space, fit).gains()

@@ -13,6 +13,7 @@ from scipy import stats
 from scopstats import auction, scop, stepwise
 from scopstats.data.wild import wild_places
 from scopstats.inference.after_search import interval_given_selection
+from scopstats.search import joint
 
 every_search = pytest.mark.parametrize("select", [scop, stepwise, auction])
 
@@ -218,3 +219,12 @@ def test_only_selected_terms_pay_for_the_search(rng):
     assert table.p_search["x0"] == pytest.approx(1 - (1 - table.p_value["x0"]) ** 39)
     held = scop("y ~ .", data, holdout=0.5).table
     assert_allclose(held.p_search, held.p_value)
+
+
+def test_sampling_weights_do_not_open_the_joint_look(monkeypatch):
+    opened = []
+    monkeypatch.setattr(joint, "_survivors", lambda _, terms, __: opened.append(terms))
+    for rng in np.random.default_rng(0).spawn(10):
+        data = pd.DataFrame(rng.normal(size=(400, 9)), columns=list("yabcdefgh"))
+        stepwise("y ~ .**2", data.assign(w=rng.lognormal(size=400)), weights="w")
+    assert not [terms for terms in opened if len(terms) > 2]

@@ -54,7 +54,8 @@ def _is_significant(tester: Tester, indices: Ints) -> bool:
     fit, space = tester.path.fit, tester.path.space
     stacks = (space.stack(batch) for batch in space.batches(indices))
     columns = np.vstack([each.reshape(-1, fit.n_rows) for each in stacks])
-    if not fit.outcome.dependence.is_independent:  # then the F test would mislead
+    # The F test would mislead, and so open the look in most searches.
+    if fit.outcome.is_weighted or not fit.outcome.dependence.is_independent:
         return bool(tester.test(fit.added(columns))[0] < math.log(_LEVEL))
     gain, rank = stack_gains(fit, columns[None])
     return bool(log_p_of_gain(fit, gain, np.maximum(rank, 1))[0] < math.log(_LEVEL))
@@ -94,7 +95,7 @@ def _survivors(
     fit = path.fit.plus({term: path.space.columns(term) for term in terms})
     while len(terms) >= 2 and fit.df_resid >= _LEAST_DF:
         needed = path.needed_by(terms)
-        level = level_for(len(terms))
+        level = level_for(len(set(terms) - needed))
         results = []
         for term in by_weakness(fit, [t for t in terms if t not in needed]):
             results.append(tester.decide_within(fit, term, level))
@@ -103,6 +104,8 @@ def _survivors(
         else:
             own = (tester.decide_within(fit, t, level) for t in terms if t in needed)
             results += [result for result in own if result.passes]
+            if len(results) < 2:  # a lone product has had its chance
+                return []
             return sorted(results, key=lambda each: (len(each.term), each.log_p))
         fit = fit.minus(results[-1].term)
         terms.remove(results[-1].term)
