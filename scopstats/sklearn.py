@@ -99,7 +99,8 @@ class _Estimator(BaseEstimator):
 class ScopSelector(SelectorMixin, _Estimator):
     """Keeps the columns that the selected terms use.
 
-    y has two classes, or is a quantity: the codes of three classes count as numbers.
+    y is a quantity or has classes. The codes of three classes count as numbers, unless
+    ``options={"family": "multinomial"}``.
 
     Parameters
     ----------
