@@ -6,6 +6,7 @@ import tempfile
 import time
 from functools import partial
 from itertools import combinations_with_replacement
+from multiprocessing import Process
 from pathlib import Path
 
 import numpy as np
@@ -39,16 +40,24 @@ def responses(n, p, has_products=False):
     }
 
 
-def by_abess(data):
+def abess_fit(data):
     from abess import CoxPHSurvivalAnalysis
 
-    start, x = time.process_time(), data.filter(like="x").to_numpy()
+    x = data.filter(like="x").to_numpy()
     left, right = np.array([*combinations_with_replacement(range(x.shape[1]), 2)]).T
     model = CoxPHSurvivalAnalysis(support_size=range(21))
     model.fit(
         np.hstack([x, x[:, left] * x[:, right]]), data[["y", "d"]].to_numpy(float)
     )
-    return time.process_time() - start
+
+
+def by_abess(data):
+    """It is stopped after a minute, and so that is a lower bound."""
+    process, start = Process(target=abess_fit, args=[data]), time.perf_counter()
+    process.start()
+    process.join(60)
+    process.kill()
+    return time.perf_counter() - start
 
 
 def by_step(data):

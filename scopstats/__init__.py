@@ -1,6 +1,8 @@
 """R-style variable selection with honest p-values."""
 
 from scopstats import multitest, simulate
+from scopstats.api.adjust import adjust
+from scopstats.api.adjustment import Adjustment
 from scopstats.api.auction import auction
 from scopstats.api.comparison import compare
 from scopstats.api.explanation import Explanation
@@ -11,12 +13,14 @@ from scopstats.api.selection import Selection
 from scopstats.api.sliced import cop, siri
 from scopstats.api.stability import Stability
 from scopstats.api.stepwise import stepwise
+from scopstats.api.validation import Validation
 from scopstats.datasets import load_dataset
 from scopstats.errors import ScopError, ScopWarning
 from scopstats.search.auction.experts import Expert
 from scopstats.version import __version__
 
 __all__ = [
+    "Adjustment",
     "Expert",
     "Explanation",
     "LoadedModel",
@@ -25,7 +29,9 @@ __all__ = [
     "ScopWarning",
     "Selection",
     "Stability",
+    "Validation",
     "__version__",
+    "adjust",
     "auction",
     "compare",
     "cop",

@@ -70,6 +70,7 @@ class Options:
     is_unordered: bool = False  # order=False
     is_textbook: bool = False  # a classical method, which takes the data as they come
     start: str | None = None
+    exposure: str | None = None
     is_open_ended: bool = False  # streams large powers, and may go beyond the formula
     adds_parents: bool = True  # as candidates, if the formula does not list them
 

@@ -134,6 +134,7 @@ MODELS = {
     "lags": lambda data: stepwise(
         "y ~ 1", data, keep="lag(a, 1:2) + lag(log(t))", order="w"
     ),
+    "logged": lambda data: stepwise("log(cost + 1) ~ a * c + g", data),
     "cox": survival,
     "cox_gam": lambda data: survival(data).refit("gam"),
     "classes_ordinal": ordinal,
@@ -159,6 +160,8 @@ def predictions(model, name, data):
     if name.startswith(("calibrated", "classes", "panel")):
         intervals = []
     parts = [model.predict(data, interval=interval) for interval in intervals]
+    if name == "logged":
+        parts.append(model.predict(data, interval="prediction", unlog=True))
     if name.startswith("cox"):
         parts.append(model.predict(data, times=[0.1, 1]))
     return pd.concat([model.predict(data), *parts], axis=1).to_numpy()

@@ -176,7 +176,7 @@ def test_the_note_on_centring_is_true_beside_a_factor(df):
     assert fit.table.estimate[fit.table.term == "a"].item() == pytest.approx(
         at_reference
     )
-    assert "slope at the means" in str(stepwise("y ~ 1", df, keep="a * b"))
+    assert "those means." in " ".join(str(stepwise("y ~ 1", df, keep="a * b")).split())
 
 
 def test_flags_have_no_curvature(df):

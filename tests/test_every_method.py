@@ -56,6 +56,9 @@ METHODS = [
     "stability",
     "plot",
     "save",
+    "tidy",
+    "effects",
+    "validate",
 ]
 PLOTS = [
     *("path", "coefficients", "residuals", "index", "halfnormal", "wealth", "lift"),
@@ -104,6 +107,13 @@ def test_every_method(df, function, family, strength):
     stability = fit.stability(2)
     assert stability.terms.between(0, 1).all() and str(stability)
     assert stability.plot("variables").get_xlabel()
+
+    scores = fit.validate(2).table
+    assert (scores.validated.iloc[0] > 0.02) == bool(strength)
+    if strength:
+        assert fit.effects("a").ci_low.item() > 0
+    if not len(fit.ridges):
+        assert_allclose(fit.tidy().query("~reference").ci_low, fit.table.ci_low)
 
     reasons, (_, ax) = refusals(function, df.y.nunique() == 2, fit), plt.subplots()
     for kind in PLOTS:

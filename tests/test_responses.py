@@ -383,3 +383,25 @@ def test_what_fixed_effects_leave_out_is_named():
 def test_least_squares_suggests_the_family_that_fits(response, advice):
     text = " ".join(str(stepwise(f"{response} ~ a", rows(), wild="keep")).split())
     assert f"family='{advice}' may fit" in text if advice else "may fit" not in text
+
+
+def test_matched_pairs_are_clusters():
+    data = rows().assign(pair=np.arange(400) // 2)
+    formula = "Surv(time, event) ~ a + strata(pair)"
+    fit, declared = stepwise(formula, data), stepwise(formula, data, cluster="pair")
+    assert_frame_equal(fit.table, declared.table)
+
+
+def test_a_class_of_two_rows_has_wide_errors(rng):
+    data = pd.DataFrame({"x": rng.normal(size=300), "y": [*"aa", *"bc" * 149]})
+    data.loc[:1, "x"] = [0.9, 1.0]  # so close that they show no variance
+    assert stepwise("y ~ 1", data, keep="x").table.std_error["b: x"] > 0.6
+
+
+def test_a_multinomial_model_of_two_classes_is_logistic():
+    data = rows().query("kind != 'z'")
+    two, logistic = (
+        scop("kind ~ a + b + g", data, family=f) for f in ("multinomial", "auto")
+    )
+    assert_allclose(two.predict(data).v, logistic.predict(data), rtol=1e-6)
+    assert "v: a" in str(two)

@@ -230,3 +230,14 @@ def test_bad_orders_and_lags(df, formula, options, message):
     df["t"], df["gappy"] = np.arange(len(df)) // 2, df.a.mask(df.a > 1)
     with pytest.raises(ScopError, match=message):
         scop(formula, df, **options)
+
+
+def test_a_few_long_runs_do_not_hide_a_plain_effect(rng):
+    block = np.arange(6000) // 500
+    data = (
+        pd.DataFrame(rng.normal(size=(6000, 30))).add_prefix("x").assign(sex=block % 2)
+    )
+    data["age"] = block + rng.normal(size=6000)
+    data["y"] = rng.normal(data.age + 3 * data.sex + rng.normal(size=12)[block])
+    steps = scop("y ~ .", data).steps.set_index("term")
+    assert steps.p_value.age < 1e-20

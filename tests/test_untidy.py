@@ -197,7 +197,7 @@ def test_a_row_of_totals_is_dropped(clean, is_binary):
 
 def test_the_inner_end_inverts_the_truncated_normal():
     z, bar = np.array([3.6, 4.5, -5.0]), np.full(3, 3.0)
-    low, high = interval_given_selection(z, bar, stats.norm.isf(0.025), widest=9)
+    low, high = interval_given_selection(z, bar, 0.025, stats.norm.isf(0.025), widest=9)
     inner = np.where(z > 0, low, -high)
     passing = stats.norm.sf(3 - inner) + stats.norm.cdf(-3 - inner)
     assert_allclose(stats.norm.sf(abs(z) - inner) / passing, 0.025, rtol=1e-6)

@@ -15,7 +15,7 @@ from scopstats.search.auction.experts import Expert
 from scopstats.search.auction.search import AuctionSearch
 
 
-@with_common_options
+@with_common_options()
 def auction(
     formula: str,
     data: Any,

@@ -1,7 +1,8 @@
 """What the selection functions share: their common options, and how they run."""
 
 import inspect
-from collections.abc import Callable, Hashable
+import re
+from collections.abc import Callable, Collection, Hashable
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,7 @@ from scopstats.formula.namespace import Namespace, callers_namespace
 from scopstats.nonlinear.curvature import curvature_check
 from scopstats.options import CommonOptions, Options
 from scopstats.review.run import reviewed_search
+from scopstats.search.adjusting import moved_by_confounders
 from scopstats.search.problem import Problem
 from scopstats.search.progress import Progress
 from scopstats.search.record import Deferred
@@ -72,7 +74,13 @@ _COMMON = f"""alpha : float, default 0.05
         "auto" shows a bar in a terminal or notebook once a run proves slow."""
 
 
-def with_common_options(function: _Function) -> _Function:
+def with_common_options(
+    without: Collection[str] = (),
+) -> Callable[[_Function], _Function]:
+    return partial(_spelt_out, without)
+
+
+def _spelt_out(without: Collection[str], function: _Function) -> _Function:
     """Spell out `**options` in the function's signature and its docstring."""
     text = function.__doc__ or ""
     # Python 3.13 strips the indentation of docstrings.
@@ -81,6 +89,8 @@ def with_common_options(function: _Function) -> _Function:
         f"\n    {name} : str, optional\n        {kind.option_doc}"
         for name, kind in DEPENDENCES.items()
     )
+    entries = re.split(r"\n    (?=\w)", common)
+    common = "\n    ".join(e for e in entries if e.split()[0] not in without)
     for name, part in (("{inputs}", _INPUTS), ("{common}", common)):
         text = text.replace(name, part.replace("\n    ", indent))
     function.__doc__ = text
@@ -95,6 +105,7 @@ def with_common_options(function: _Function) -> _Function:
             annotation=kinds[name],
         )
         for name in {**CommonOptions.__annotations__, **kinds}
+        if name not in without
     ]
     function.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
     return function
@@ -112,7 +123,7 @@ def select(
     with Progress(options.progress) as bar:
         problem = partial(Problem, formula, frame, namespace=namespace, progress=bar)
         search = reviewed_search(problem, options, kind)
-    record = search.record()
+    record = replace(search.record(), adjusted=moved_by_confounders(search))
     if search.checks_curvature and (check := curvature_check(search.path)):
         record = replace(record, curvature=Deferred(check))
     if isinstance(frame, pd.DataFrame):

@@ -41,10 +41,11 @@ class LoadedModel(Result):
         *,
         unseen: str = "raise",
         times: Any = None,
+        unlog: bool = False,
     ) -> pd.Series | pd.DataFrame:
         """Predict as the model that was saved would; see `Refit.predict`."""
         try:
-            return self._loaded.predict(data, interval, unseen, times)
+            return self._loaded.predict(data, interval, unseen, times, unlog)
         except ScopError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError) as error:

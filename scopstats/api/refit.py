@@ -4,24 +4,19 @@ from typing import Any
 
 import pandas as pd
 
-from scopstats.api.result import Result
+from scopstats.api.fitted import Fitted
 from scopstats.models.linear import LinearModel
 from scopstats.models.model import Model
-from scopstats.models.predictor import Predictor
 from scopstats.report.axes import Axes
 from scopstats.report.refits import plot_model, refit_report
 from scopstats.report.render.summary import Summary
 
 
-class Refit(Result):
+class Refit(Fitted):
     """A model estimated on the terms of a selection; see `Selection.refit`."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
-
-    @property
-    def _predictor(self) -> Predictor:
-        return self._model.predictor
 
     @property
     def table(self) -> pd.DataFrame:
@@ -82,6 +77,7 @@ class Refit(Result):
         *,
         unseen: str = "raise",
         times: Any = None,
+        unlog: bool = False,
     ) -> pd.Series | pd.DataFrame:
         """Predict the response: a mean, a probability or a mean count.
 
@@ -97,6 +93,8 @@ class Refit(Result):
         times : list of numbers, optional
             For a Cox model, the times at which to give the probability of surviving.
             Without them it gives the hazard, relative to a row of the columns' means.
+        unlog : bool, default False
+            For a model of ``log(y)``, predict the mean of y itself.
 
         Returns
         -------
@@ -115,7 +113,7 @@ class Refit(Result):
         0  80.1   74.1   86.1
         1  73.3   67.1   79.4
         """
-        return self._predictor.predict(data, interval, unseen, times)
+        return self._predictor.predict(data, interval, unseen, times, unlog)
 
     def plot(
         self, kind: str | None = None, ax: Axes | None = None, *, data: Any = None
@@ -125,10 +123,11 @@ class Refit(Result):
         Parameters
         ----------
         kind : str, optional
-            By default the "coefficients" of an OLS or GLM, the "index" of an index
-            model, or all the partial effects of a GAM. For a GAM, also the name of a
-            variable, or "a:b" for two. For any model, "residuals"; and for a response
-            with classes, "lift" and "calibration"; for a Cox model, "survival".
+            By default the "coefficients" of an OLS or GLM, which also has a "forest";
+            the "index" of an index model; or all the partial effects of a GAM. For a
+            GAM, also the name of a variable, or "a:b" for two. For any model,
+            "residuals"; for a response with classes, "lift" and "calibration"; for a
+            Cox model, "survival".
         ax : matplotlib axes, optional
             An array of them for a plot of several panels.
         data : DataFrame, optional

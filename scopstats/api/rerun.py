@@ -13,10 +13,15 @@ import pandas as pd
 from scopstats.api.explain import explain
 from scopstats.api.explanation import Explanation
 from scopstats.api.stability import Stability
+from scopstats.api.validate import validate
+from scopstats.api.validation import Validation
 from scopstats.arrays import Mask
 from scopstats.errors import ScopError
 from scopstats.formula.atoms import columns_of
 from scopstats.formula.namespace import callers_namespace
+from scopstats.models.linear import LinearModel
+from scopstats.models.model import Model
+from scopstats.models.refits import refitted
 from scopstats.options import Options
 from scopstats.search.evidence import every_z
 from scopstats.search.problem import Problem
@@ -37,8 +42,8 @@ class Rerun:
         self._problem, self._options = problem, options
         self._kind, self._steps = kind, steps
 
-    def _run(self, within: Mask | None = None) -> Search:
-        options = replace(self._options, seed=deepcopy(self._options.seed))
+    def _run(self, within: Mask | None = None, **changes: Any) -> Search:
+        options = replace(self._options, seed=deepcopy(self._options.seed), **changes)
         search = self._kind(self._problem(options, within=within))
         search.run()
         return search
@@ -68,6 +73,28 @@ class Rerun:
                 "half-normal plot. Use plot('path')."
             )
         return every_z(self._search.path)
+
+    def validate(
+        self,
+        folds: int,
+        refit: str | None,
+        rng: np.random.Generator,
+        progress: bool | str,
+    ) -> Validation:
+        whole = (
+            self._search if self._options.holdout is None else self._run(holdout=None)
+        )
+        whole.problem.refuse_dask("validate()")
+        spellings: dict[tuple[str, ...], str] = {}
+
+        def model_on(rows: Mask | None) -> tuple[Model, list[str]]:
+            search = whole if rows is None else self._run(rows, holdout=None)
+            training = search.training()
+            model = LinearModel(training)
+            labels = [spellings.setdefault(_key(t), t) for t in _contents(search)[0]]
+            return refitted(refit, training, None, model) if refit else model, labels
+
+        return validate(whole.problem.sample, model_on, folds, rng, progress)
 
     def stability(
         self,

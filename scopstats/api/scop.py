@@ -12,7 +12,7 @@ from scopstats.options import CommonOptions, Options
 from scopstats.search.scop import ScopSearch
 
 
-@with_common_options
+@with_common_options()
 def scop(
     formula: str,
     data: Any,

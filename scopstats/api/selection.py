@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from scopstats.api.explanation import Explanation
+from scopstats.api.fitted import Fitted
 from scopstats.api.refit import Refit
 from scopstats.api.rerun import Rerun
-from scopstats.api.result import Result
 from scopstats.api.stability import Stability
+from scopstats.api.validation import Validation
 from scopstats.checks import (
     check_choice,
     check_count,
@@ -24,10 +25,9 @@ from scopstats.checks import (
 from scopstats.data.frames import as_new_rows, fetch
 from scopstats.errors import ScopError
 from scopstats.formula.atoms import term_label
-from scopstats.models.gam import AdditiveModel
-from scopstats.models.index import CalibratedModel, Index, IndexModel
+from scopstats.models.index import Index
 from scopstats.models.linear import LinearModel
-from scopstats.models.predictor import Predictor
+from scopstats.models.refits import REFITS, refitted
 from scopstats.models.training import Training
 from scopstats.nonlinear.report import plot_ridges
 from scopstats.nonlinear.training import RidgeTraining
@@ -50,7 +50,7 @@ _STEP_COLUMNS = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Selection(Result):
+class Selection(Fitted):
     """The terms that a search chose, and the model that they make.
 
     It prints as its report. It is immutable, and computes costly parts on first use.
@@ -93,12 +93,8 @@ class Selection(Result):
         return self._rerun
 
     @cached_property
-    def _model(self) -> LinearModel:
+    def _model(self) -> LinearModel:  # type: ignore[override]
         return LinearModel(self._training)
-
-    @property
-    def _predictor(self) -> Predictor:
-        return self._model.predictor
 
     @property
     def selected(self) -> list[str]:
@@ -228,6 +224,7 @@ class Selection(Result):
         *,
         interval: str | None = None,
         times: Any = None,
+        unlog: bool = False,
     ) -> pd.Series | pd.DataFrame:
         """Predict the left side of the formula: a mean, a probability or a mean count.
 
@@ -243,6 +240,8 @@ class Selection(Result):
         times : list of numbers, optional
             For a Cox model, the times at which to give the probability of surviving.
             Without them it gives the hazard, relative to a row of the columns' means.
+        unlog : bool, default False
+            For a model of ``log(y)``, predict the mean of y itself.
 
         Returns
         -------
@@ -258,7 +257,7 @@ class Selection(Result):
         >>> fit.predict({"x1": [7, 11], "x2": [26, 56]}).round(1).tolist()
         [80.1, 105.8]
         """
-        return self._predictor.predict(data, interval, unseen, times)
+        return self._predictor.predict(data, interval, unseen, times, unlog)
 
     def design(self, data: Any, unseen: str = "raise") -> pd.DataFrame:
         """The model's columns, intercept first, for use in any other tool.
@@ -308,20 +307,8 @@ class Selection(Result):
         >>> gam.mse < fit.refit("ols").mse
         True
         """
-        check_choice("kind", kind, ("ols", "glm", "gam", "index"))
-        training = self._training.linear(with_pairs=kind == "gam")
-        training = training if data is None else training.on(data)
-        if kind in ("ols", "glm"):
-            return Refit(LinearModel(training, kind))
-        linear = self._model if training is self._training else LinearModel(training)
-        if kind == "gam":
-            return Refit(AdditiveModel(training, linear))
-        linear.outcome.require_plain("An index model", "Use refit('gam').")
-        index = Index(training, linear, self._training.leading_slopes())
-        is_monotone = linear.outcome.is_least_squares and linear.outcome.is_two_valued
-        if is_monotone and index.is_linear_models:
-            return Refit(CalibratedModel(training, linear, index))
-        return Refit(IndexModel(training, linear, index))
+        check_choice("kind", kind, REFITS)
+        return Refit(refitted(kind, self._training, data, self._model))
 
     def explain(self, term: str) -> Explanation:
         """Say why a term is in the model, or is not.
@@ -388,6 +375,47 @@ class Selection(Result):
             runs, share, rng, progress, self.terms, self.variables
         )
 
+    def validate(
+        self,
+        folds: int = 10,
+        *,
+        refit: str | None = None,
+        seed: int | np.random.Generator = 0,
+        progress: bool | str = "auto",
+    ) -> Validation:
+        """Score the whole search on rows that it has not seen.
+
+        The rows are cut into folds. Each is predicted by a new search of the others.
+        Clusters stay whole. A series is predicted only from its past, and its folds
+        are its second half. Any `holdout` is ignored.
+
+        Parameters
+        ----------
+        folds : int, default 10
+        refit : {"gam", "index"}, optional
+            Score that refit of each search, and not its own model.
+        seed : int or numpy.random.Generator, default 0
+        progress : {"auto", True, False}
+
+        Returns
+        -------
+        Validation
+
+        Examples
+        --------
+        >>> from scopstats import simulate, stepwise
+        >>> market = simulate.stock_market().data  # nothing but noise
+        >>> scores = stepwise("y ~ .", market, rule="aic").validate().table
+        >>> bool(scores.apparent.rsquared > 0 > scores.validated.rsquared)
+        True
+        """
+        check_count("folds", folds, least=2)
+        if refit is not None:
+            check_choice("refit", refit, ("gam", "index"))
+        check_seed(seed)
+        check_progress(progress)
+        return self._again.validate(folds, refit, np.random.default_rng(seed), progress)
+
     def plot(
         self, kind: str = "path", ax: Axes | None = None, *, data: Any = None
     ) -> Axes:
@@ -400,7 +428,8 @@ class Selection(Result):
             - "alternatives": each selected term's weight, and those of its alternatives
             - "halfnormal": every listed candidate against what noise would give
             - "wealth": the wealth of each expert of an auction
-            - "coefficients": with their 95% intervals
+            - "coefficients": for one standard deviation, with their 95% intervals
+            - "forest": the estimates or ratios, with intervals and reference levels
             - "index": y against θ′x with its link, or each ridge of a nonlinear model
             - "residuals": against the fitted values
             - "lift", "calibration": for a response with classes
@@ -422,7 +451,9 @@ class Selection(Result):
         """
         own = ("path", "halfnormal", "alternatives", "wealth", "index")
         check_choice(
-            "kind", kind, (*own, "coefficients", "survival", *diagnostics.KINDS)
+            "kind",
+            kind,
+            (*own, "coefficients", "forest", "survival", *diagnostics.KINDS),
         )
         if kind not in own:
             return plot_model(self._model, kind, ax, data)

@@ -14,7 +14,7 @@ from scopstats.search.search import Search
 from scopstats.search.sliced import SlicedSearch
 
 
-@with_common_options
+@with_common_options()
 def cop(
     formula: str,
     data: Any,
@@ -50,7 +50,7 @@ def cop(
     return select(formula, data, options, _sliced("cop", slices, rule, options))
 
 
-@with_common_options
+@with_common_options()
 def siri(
     formula: str,
     data: Any,

@@ -15,7 +15,7 @@ from scopstats.search.path import DIRECTIONS
 from scopstats.search.thresholds import StepwiseSearch
 
 
-@with_common_options
+@with_common_options()
 def stepwise(
     formula: str,
     data: Any,

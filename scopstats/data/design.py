@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,8 @@ class DesignColumn(NamedTuple):
     label: str  # the short form
     term: Term | None  # None for a column that a subclass adds
     term_label: str
+    level: str = ""  # of its factors, or its place in a basis
+    class_name: str = ""  # in a multinomial model
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,23 @@ class Design:
         if self.variables[atom].is_factor:
             return np.where(values[atom] < 0, np.nan, values[atom])[None, :]
         return values[atom]
+
+    @property
+    def reference_levels(self) -> dict[int, Any]:
+        """By atom, for the factors whose other levels each have a column."""
+        references = {}
+        for atom, variable in self.variables.items():
+            coded = {c.level for c in self.columns if c.term == (atom,)}
+            others = [level for level in variable.levels if str(level) not in coded]
+            is_dummy = all(
+                contrast is None or (contrast >= 0).all()
+                for block in self.blocks
+                for factor, contrast in block
+                if factor.atom == atom
+            )
+            if coded and is_dummy and len(others) == 1:
+                references[atom] = others[0]
+        return references
 
     @property
     def is_straight(self) -> bool:
@@ -131,14 +150,19 @@ def learn_design(
                     (
                         codes[f] + suffix,
                         power_label(atoms[f.atom], f.power) + _short(suffix),
+                        _short(suffix)[1:-1],
                     )
                     for suffix in _suffixes(learnt[f.atom], contrast)
                 ]
                 for f, contrast in pairs
             ]
             for backwards in product(*names[::-1]):
-                name, label = map(":".join, zip(*backwards[::-1], strict=True))
-                columns.append(DesignColumn(name, label, term, term_label(term, atoms)))
+                name, label, levels = zip(*backwards[::-1], strict=True)
+                texts = ":".join(name), ":".join(label)
+                level = ":".join(filter(None, levels))
+                columns.append(
+                    DesignColumn(*texts, term, term_label(term, atoms), level)
+                )
     return Design(
         {i: each.variable for i, each in learnt.items()},
         tuple(terms),

@@ -21,6 +21,7 @@ class Clustered(Dependence):
     option = "cluster"
     option_doc = "The column of labels within which rows may be dependent."
     unit_name, error_name = "clusters", "Clustered"
+    fold_name = "folds of whole clusters"
 
     def __init__(self, labels: Ints, name: object = "") -> None:
         self.labels, self.name = labels, name

@@ -1,7 +1,7 @@
 """What the rest of the package may ask of a kind of dependence."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ class Dependence(ABC):
     is_independent = False  # if so, rows may be permuted, and tested one by one
     filters_rows = False  # if so, its tests can be sharper than the classical one
     unit_name = "rows"
+    fold_name = "folds of rows"
     error_name = "Sandwich"
     sequence: Ints | None = None  # the rows in order of time, if they are one series
 
@@ -75,13 +76,32 @@ class Dependence(ABC):
 
         The units are lined up by their number of events, and taken at even intervals.
         """
-        units = self.units(len(events))
-        counts = np.bincount(units, events)
-        order = np.lexsort((rng.random(len(counts)), counts))
-        marks = np.floor(np.arange(len(counts) + 1) * share + rng.random())
-        taken = np.zeros(len(counts), dtype=bool)
+        units, order = self._lined_up(events, rng)
+        marks = np.floor(np.arange(len(order) + 1) * share + rng.random())
+        taken = np.zeros(len(order), dtype=bool)
         taken[order] = np.diff(marks) > 0
         return taken[units]
+
+    def _lined_up(self, events: Floats, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        units = self.units(len(events))
+        counts = np.bincount(units, events)
+        return units, np.lexsort((rng.random(len(counts)), counts))
+
+    def folds(
+        self, events: Floats, count: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Mask, Mask]]:
+        """The rows to search, and those to predict. The units are dealt out in turn."""
+        units, order = self._lined_up(events, rng)
+        self._check_folds(count, min(len(order), len(events) // 3))
+        folds = (order.argsort() % count)[units]
+        return ((folds != k, folds == k) for k in range(count))
+
+    def _check_folds(self, count: int, most: int) -> None:
+        if count > most:
+            raise ScopError(
+                f"folds={count} is too many for so few {self.unit_name}. "
+                f"Use at most {most}."
+            )
 
     @abstractmethod
     def covariance(self, influence: Floats, leverage: Floats, df_loss: float) -> Floats:

@@ -1,5 +1,6 @@
 """Rows that are a series, in which each may depend on those before it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ class Ordered(Dependence):
     )
 
     filters_rows = True
+    fold_name = "stretches, each predicted from its past"
     sequence: Ints
 
     def __init__(self, times: Floats, description: str) -> None:
@@ -50,6 +52,15 @@ class Ordered(Dependence):
         stretch = np.roll(self.sequence, rng.integers(len(events)))
         taken[stretch[: round(share * len(events))]] = True
         return taken
+
+    def folds(
+        self, events: Floats, count: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Mask, Mask]]:
+        """Stretches of the second half, so that each has a fair past to learn from."""
+        times = np.unique(self.times)
+        self._check_folds(count, min(len(times) // 2, len(events) // 6))
+        for stretch in np.array_split(times[len(times) // 2 :], count):
+            yield self.times < stretch[0], np.isin(self.times, stretch)
 
     def held_out(self, events: Floats, share: float, rng: np.random.Generator) -> Mask:
         """The last rows. Those of one time stay together."""

@@ -13,6 +13,7 @@ class Binomial(GlmFamily):
     pygam_model = "LogisticGAM"
     estimates_dispersion = False
     models_events = takes_classes = True
+    ratio_name = "Odds ratio"
 
     def link(self, mean: Floats) -> Floats:
         return special.logit(mean)

@@ -13,6 +13,7 @@ class ClassFamily(Family):
 
     link_name = "logit"
     most_classes: int
+    ratio_name = "Odds ratio"
 
     def __init__(self, classes: tuple[Any, ...] = ()) -> None:
         self.classes = classes

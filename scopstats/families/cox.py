@@ -16,6 +16,7 @@ class Cox(Family):
 
     name, link_name, model_name = "cox", "log", "proportional hazards"
     has_baseline = True
+    ratio_name = "Hazard ratio"
     risk_sets: RiskSets
 
     @classmethod
@@ -42,8 +43,10 @@ class Cox(Family):
     def n_parameters(self, n_coefficients: float) -> float:
         return n_coefficients - 1
 
-    def n_observations(self, y: Floats) -> int:
+    def n_events(self, y: Floats) -> int:
         return int(y.sum())
+
+    n_observations = n_events
 
     def effective_rows(self, y: Floats) -> float:
         return min(len(y), 2 * y.sum())

@@ -20,6 +20,7 @@ class Family(ABC):
     name: str
     link_name: str
     model_name = ""  # if it has a familiar one
+    ratio_name = ""  # of the exponential of a coefficient, if that means anything
     pygam_model = ""  # the name of pygam's class, if there is one
     is_glm = False  # each row has one mean, and a likelihood of its own
     is_least_squares = False  # so that one step fits it, and row weights never change
@@ -70,6 +71,14 @@ class Family(ABC):
     def n_observations(self, y: Floats) -> int:
         """Those that BIC counts."""
         return len(y)
+
+    def n_events(self, y: Floats) -> int:
+        """The rows that do not have the commonest response."""
+        return len(y) - int(np.unique(y, return_counts=True)[1].max())
+
+    def fewest_of_a_kind(self, y: Floats) -> int:
+        """The fewest rows on which a whole set of coefficients rests."""
+        return self.n_events(y)
 
     def smoothed(
         self, y: Floats, weights: Floats, extra: Floats

@@ -13,6 +13,7 @@ from scopstats.families.glm import LogLinear
 class Gamma(LogLinear):
     name = "gamma"
     pygam_model = "GammaGAM"
+    ratio_name = "Mean ratio"
 
     def check(self, y: Floats, name: str) -> None:
         if count := int((y <= 0).sum()):

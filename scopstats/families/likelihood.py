@@ -14,6 +14,7 @@ class Root:
     """A square root of the information. It turns a fit into least squares, on the
     columns that `scaled` gives. Here that multiplies each row by its `scale`."""
 
+    is_stacked = False  # whether a row of the data has several rows there
     width = 1  # the coefficients that one column has
 
     def __init__(self, scale: Floats) -> None:

@@ -35,6 +35,9 @@ class Multinomial(ClassFamily):
         sizes = np.bincount(y.astype(int), weights)
         return np.log(sizes[1:, None] / sizes[0])
 
+    def fewest_of_a_kind(self, y: Floats) -> int:
+        return int(np.bincount(y.astype(int)).min())
+
     def effective_rows(self, y: Floats) -> float:
         return super().effective_rows(y) / max(len(self.classes) - 1, 1)
 
@@ -48,6 +51,8 @@ def log_probabilities(eta: Floats) -> Floats:
 
 class ClassRoot(Root):
     """The least squares has a row for each class of each row, class after class."""
+
+    is_stacked = True
 
     def __init__(self, probabilities: Floats, weights: Floats) -> None:
         self.probabilities, self.weights = probabilities, weights

@@ -13,6 +13,7 @@ class Poisson(LogLinear):
     name = "poisson"
     pygam_model = "PoissonGAM"
     takes_fixed_effects = True
+    ratio_name = "Rate ratio"
 
     def check(self, y: Floats, name: str) -> None:
         if count := int((y < 0).sum()):

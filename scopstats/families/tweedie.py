@@ -15,6 +15,7 @@ class Tweedie(LogLinear):
     the gamma's. The tests and the standard errors hold whatever the true power is."""
 
     name, model_name = "tweedie", "variance power 1.5"
+    ratio_name = "Mean ratio"
 
     def check(self, y: Floats, name: str) -> None:
         if count := int((y < 0).sum()):

@@ -5,6 +5,7 @@ so one set of tests serves every family. A fit is immutable: moves return a new 
 """
 
 from collections.abc import Hashable, Iterator, Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -135,6 +136,17 @@ class Fit:
         for term, each in columns.items():
             span = span.plus(term, outcome.within(each) * outcome.root_weights)
         return Fit(self.outcome, span, self) if columns else self
+
+    def beside(self, columns: Floats) -> "Fit":
+        """For tests: with columns that are only controls. Several linear predictors
+        would make a refit slow and often unbounded, so they take one Newton step."""
+        if not self.root.is_stacked:
+            return self.plus({"controls": columns})
+        wider, new = copy(self), block_directions(self.scaled(columns), self.basis)
+        wider.basis = np.vstack([self.basis, new])
+        wider.residual = residualise(self.residual, new)
+        wider.leverage = self.leverage + np.einsum("rn,rn->n", new, new)
+        return wider
 
     def minus(self, term: Hashable) -> "Fit":
         if term not in self._smaller:  # a term that fails its test is removed next

@@ -16,6 +16,7 @@ from scopstats.fitting.outcome import Outcome
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 40
 _SETTLED = 1e-9  # a smaller rise in the likelihood is none
+_WELL_CONDITIONED = 100
 _STILL, _RUNNING = 1e-6, 0.01  # changes in a row's linear predictor
 
 
@@ -154,7 +155,14 @@ def firth_outcome(columns: Floats, outcome: Outcome, eta: Floats) -> Outcome:
 
 def orthonormal(basis: Floats) -> Floats:
     for _ in range(2):  # Cholesky QR needs a second pass when weights are extreme
-        basis = np.linalg.inv(np.linalg.cholesky(_nudged(basis @ basis.T))) @ basis
+        root = np.linalg.cholesky(_nudged(basis @ basis.T))
+        inverse = np.linalg.inv(root)
+        basis = inverse @ basis
+        if (
+            np.abs(root).max(initial=0) * np.abs(inverse).max(initial=0)
+            < _WELL_CONDITIONED
+        ):
+            break
     return basis
 
 

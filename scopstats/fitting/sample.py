@@ -15,6 +15,7 @@ from scopstats.data.remote import RemoteFrame
 from scopstats.data.rows import Rows
 from scopstats.data.variables import Variable, learn
 from scopstats.dependence import DEPENDENCES
+from scopstats.dependence.clustered import Clustered
 from scopstats.dependence.dependence import Dependence
 from scopstats.dependence.independent import Independent
 from scopstats.dependence.ordered import Ordered
@@ -30,6 +31,8 @@ from scopstats.fitting.weights import known_weights
 from scopstats.formula.atoms import Atom, columns_of, is_lagged
 from scopstats.formula.response import Response
 from scopstats.options import Options
+
+_MANY_STRATA, _SMALL_STRATUM = 20, 12  # strata; rows in each
 
 
 class Sample(NamedTuple):
@@ -161,8 +164,19 @@ def read_sample(
         tuple(findings.gaps),
     )
     sample = sample.without_idle_groups()
-    dependence = findings.dependence or sample.outcome.dependence
+    dependence = (
+        findings.dependence or _small_strata(sample) or sample.outcome.dependence
+    )
     return sample._replace(outcome=replace(sample.outcome, dependence=dependence))
+
+
+def _small_strata(sample: Sample) -> Clustered | None:
+    """The scores within a matched pair are alike, which a sandwich of rows misses."""
+    outcome, groups = sample.outcome, sample.outcome.groups
+    if not groups or outcome.has_fixed_effects or not outcome.dependence.is_independent:
+        return None
+    are_small = groups.n_first >= max(_MANY_STRATA, len(outcome.y) / _SMALL_STRATUM)
+    return Clustered(groups.codes[0], sample.groupings[0].label) if are_small else None
 
 
 def _check_pairings(outcome: Outcome, response: Response, rows: Rows) -> None:

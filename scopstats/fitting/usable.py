@@ -51,6 +51,7 @@ class UsableRows:
         self._drop_without_history([*response.atoms, *predictors])
         self._drop_without(response.parts, "no response")
         self._drop_without(response.group_atoms, "no group")
+        self._drop_without(response.exposure, "no exposure")
         if response.kind == "cbind":
             self._drop(has_no_trials(response, self.rows), "no trials")
         if options.frequency is not None:

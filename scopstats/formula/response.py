@@ -23,6 +23,8 @@ class Response(NamedTuple):
     # Each is a crossing of atoms: the strata, or one kind of fixed effect.
     groupings: tuple[tuple[Atom, ...], ...] = ()
 
+    exposure: tuple[Atom, ...] = ()  # if its effect is the question
+
     @property
     def label(self) -> str:
         labels = ", ".join(part.label for part in self.parts)
@@ -34,7 +36,7 @@ class Response(NamedTuple):
 
     @property
     def atoms(self) -> list[Atom]:
-        return [*self.parts, *self.offsets, *self.group_atoms]
+        return [*self.parts, *self.offsets, *self.group_atoms, *self.exposure]
 
 
 def split_at(separators: str, text: str) -> list[str]:

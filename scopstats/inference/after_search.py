@@ -9,30 +9,31 @@ _FAR = 12  # standard errors past the threshold, where it no longer matters
 
 
 def interval_given_selection(
-    z: Floats, threshold: Floats, margin: float, widest: float
+    z: Floats, threshold: Floats, tail: float, margin: float, widest: float
 ) -> Floats:
-    """The 95% interval for the mean of z, given that |z| exceeded `threshold`.
+    """The interval for the mean of z that errs by `tail` on each side, given that
+    |z| exceeded `threshold`.
 
     It is in standard errors, of which `margin` make half the plain interval. Selection
     flatters an effect, so only the inner end moves. It stops at z − `widest`, the
     margin that holds for all the candidates at once.
     """
-    size, stretch = np.abs(z), margin / special.ndtri(0.975)
+    size, stretch = np.abs(z), margin / -special.ndtri(tail)
     inner, outer = size - margin, size + margin
     near = (threshold > 0) & (size < threshold + _FAR)
     if near.any():
         bar = threshold[near] / stretch
-        low = stretch * _least_mean(np.maximum(size[near] / stretch, bar), bar)
+        low = stretch * _least_mean(np.maximum(size[near] / stretch, bar), bar, tail)
         inner[near] = np.minimum(np.maximum(low, size[near] - widest), inner[near])
     return np.where(z < 0, [-outer, -inner], [inner, outer])
 
 
-def _least_mean(z: Floats, bar: Floats) -> Floats:
-    """The mean at which P(Z > z, given |Z| > bar) is 2.5%, by bisection."""
+def _least_mean(z: Floats, bar: Floats, tail: float) -> Floats:
+    """The mean at which P(Z > z, given |Z| > bar) is `tail`, by bisection."""
     low, high = np.full(len(z), -10.0), z
     for _ in range(36):
         mean = (low + high) / 2
         passing = special.ndtr(mean - bar) + special.ndtr(-mean - bar)
-        is_low = special.ndtr(mean - z) < 0.025 * passing
+        is_low = special.ndtr(mean - z) < tail * passing
         low, high = np.where(is_low, mean, low), np.where(is_low, high, mean)
     return (low + high) / 2

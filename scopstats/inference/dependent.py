@@ -14,6 +14,7 @@ from scopstats.inference.serial import on_a_series
 # Filtered rows already allow for the units. The sandwich, which is very cautious with
 # few of them, then only guards against a wrong filter.
 _SLACK = np.log(4)
+_MOST_INFLATION = 20  # of a χ² by a wrong filter; few units would hide any effect
 
 
 def under_dependence(test: Test, added: AddedVariables) -> Floats:
@@ -24,11 +25,11 @@ def under_dependence(test: Test, added: AddedVariables) -> Floats:
     if (sequence := added.fit.dependence.sequence) is not None:
         return on_a_series(sequence, test, added)
     fit, dependence = added.fit, added.fit.dependence
-    plain = _with_sandwich(test, 0, added)
+    plain = np.maximum(test(added), _of_units(added))
     if not (whiten := dependence.whitener(fit.residual)):
         return plain
     filtered = filtered_fit(whiten, fit.residual, fit.basis, dependence)
-    on_rows = partial(_with_sandwich, robust if test is saddlepoint else test, _SLACK)
+    on_rows = partial(_guarded, robust if test is saddlepoint else test)
     log_p = each_tested(on_rows, filtered, whiten(added.directions))
     if not fit.outcome.is_least_squares:  # the plain test knows the family's tails
         log_p = np.maximum(log_p, test(added))
@@ -36,6 +37,11 @@ def under_dependence(test: Test, added: AddedVariables) -> Floats:
     return np.minimum(log_p, plain)
 
 
-def _with_sandwich(test: Test, slack: float, added: AddedVariables) -> Floats:
-    sandwich = satterthwaite(added.gain, *dependent_scores(added))
-    return np.maximum(test(added), sandwich - slack)
+def _of_units(added: AddedVariables) -> Floats:
+    return satterthwaite(added.gain, *dependent_scores(added))
+
+
+def _guarded(test: Test, added: AddedVariables) -> Floats:
+    log_p = test(added)
+    guard = np.minimum(_of_units(added) - _SLACK, log_p / _MOST_INFLATION)
+    return np.maximum(log_p, guard)

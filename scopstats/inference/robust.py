@@ -28,7 +28,7 @@ def robust(added: AddedVariables) -> Floats:
 
 def sandwich(added: AddedVariables) -> Floats:
     """Refer the gain to its variance under each row's leave-one-out residual."""
-    if added.fit.root.width > 1:  # the classes of one row are not independent
+    if added.fit.root.is_stacked:  # the classes of one row are not independent
         return satterthwaite(added.gain, *dependent_scores(added))
     errors = leave_one_out(added)
     if added.fit.outcome.is_weighted:

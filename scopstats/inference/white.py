@@ -9,7 +9,7 @@ from scopstats.inference.tails import log_chi2_tail
 
 def white(added: AddedVariables) -> Floats:
     scores = added.directions * added.fit.residual
-    if added.fit.root.width > 1:  # the classes of one row are not independent
+    if added.fit.root.is_stacked:  # the classes of one row are not independent
         scores = added.fit.dependence.total(scores)
     variance = scores @ scores.mT
     if added.rank == 1:

@@ -55,7 +55,7 @@ class Hazards(NamedTuple):
                 f"Follow-up ended at {end:g}, so nothing is known of later times. They "
                 "get the survival at that time. Check the units of times=.",
                 ScopWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         return pd.DataFrame(table, frame.index, labels)
 

@@ -17,17 +17,24 @@ class Equation(Protocol):
 
     def eta(self, design: Design, values: Values, n_rows: int) -> Floats: ...
 
+    def gradients(self, design: Design, values: Values, n_rows: int) -> Floats:
+        """The derivatives of `eta` in its parameters."""
+
     def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
         """The standard error of `eta`."""
 
 
 class ClassEquations(NamedTuple):
-    """The log odds of each class but the first, against that one."""
+    """The log odds of each class but the first, against that one. Their
+    covariance roots are parts of one, so the product of two is their covariance."""
 
     equations: Sequence[Equation]
 
     def eta(self, design: Design, values: Values, n_rows: int) -> Floats:
         return np.array([each.eta(design, values, n_rows) for each in self.equations])
+
+    def gradients(self, design: Design, values: Values, n_rows: int) -> Floats:
+        return self.equations[0].gradients(design, values, n_rows)
 
     def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
         return np.array([each.sd(design, values, n_rows) for each in self.equations])
@@ -54,7 +61,7 @@ class LinearEquation(NamedTuple):
                 f"{counted(count, 'row')}, such as an empty cell of two factors. Their "
                 "predictions take its effect to be 0.",
                 ScopWarning,
-                stacklevel=4,
+                stacklevel=6,
             )
         return np.where(
             np.isnan(columns).any(axis=0), np.nan, self.coefficients @ columns

@@ -11,10 +11,8 @@ import numpy as np
 from scopstats.arrays import Floats, Mask
 from scopstats.data.design import Design, DesignColumn, Values
 from scopstats.data.variables import accurate_mean, spread
-from scopstats.fitting.added import ratio
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import Span, independent_columns, unit
-from scopstats.inference.tails import log_chi2_tail, log_f_tail, p_value, t_95
 from scopstats.models.equations import Equation, LinearEquation, standardised
 
 
@@ -90,25 +88,6 @@ class Estimates(ABC):
         """Those that decide a coefficient alone, which so has no standard error."""
         return np.zeros(len(self.outcome.y), dtype=bool)
 
-    def _log_bennett(self, log_p: Floats) -> Floats:
-        return np.full(len(log_p), np.nan)
-
-    def inference(self) -> dict[str, Floats]:
-        """The numeric columns of the coefficient table."""
-        std_errors = self.std_errors
-        statistic = ratio(self.params, std_errors)
-        squared = np.nan_to_num(statistic) ** 2
-        is_normal = np.isinf(self.df)
-        log_p = (
-            log_chi2_tail(squared, 1) if is_normal else log_f_tail(squared, 1, self.df)
-        )
-        margin = t_95(self.df) * std_errors
-        return {
-            "estimate": self.params,
-            "std_error": std_errors,
-            "statistic": statistic,
-            "p_value": np.where(np.isnan(std_errors), np.nan, p_value(log_p)),
-            "p_bennett": p_value(self._log_bennett(log_p)),
-            "ci_low": self.params - margin,
-            "ci_high": self.params + margin,
-        }
+    def log_bennett(self, place: int) -> float:
+        """Of one parameter; NaN if there is no such test."""
+        return np.nan

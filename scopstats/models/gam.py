@@ -61,14 +61,16 @@ class AdditiveEquation(NamedTuple):
     coefficients: Floats
     covariance_root: Floats
 
-    def basis(self, design: Design, values: Values, n_rows: int) -> Floats:
+    def gradients(self, design: Design, values: Values, n_rows: int) -> Floats:
         return basis_of(self.pieces, self.features.of(design, values, n_rows))
 
     def eta(self, design: Design, values: Values, n_rows: int) -> Floats:
-        return self.coefficients @ self.basis(design, values, n_rows)
+        return self.coefficients @ self.gradients(design, values, n_rows)
 
     def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
-        return standard_errors(self.covariance_root, self.basis(design, values, n_rows))
+        return standard_errors(
+            self.covariance_root, self.gradients(design, values, n_rows)
+        )
 
 
 class SmoothModel(Model):
@@ -193,12 +195,10 @@ class AdditiveModel(SmoothModel):
     def equations(self) -> list[AdditiveEquation]:
         """One for each linear predictor."""
         smoother, rows = self.smoother, np.atleast_2d(self.smoother.coefficients)
-        blocks = smoother.covariance(smoother.influence()).reshape(rows.shape * 2)
+        roots = np.hsplit(root_of(smoother.covariance(smoother.influence())), len(rows))
         return [
-            AdditiveEquation(
-                self._features, smoother.pieces, row, root_of(blocks[k, :, k])
-            )
-            for k, row in enumerate(rows)
+            AdditiveEquation(self._features, smoother.pieces, row, root)
+            for row, root in zip(rows, roots, strict=True)
         ]
 
     @cached_property
@@ -211,7 +211,9 @@ class AdditiveModel(SmoothModel):
     ) -> tuple[Floats, Floats]:
         """The predictor less its mean over the second frame, and half its interval."""
         design = self.training.design
-        x, others = (equation.basis(design, design.encode(f), len(f)) for f in frames)
+        x, others = (
+            equation.gradients(design, design.encode(f), len(f)) for f in frames
+        )
         x -= others.mean(axis=1, keepdims=True)
         sd = standard_errors(equation.covariance_root, x)
         return equation.coefficients @ x, t_95(self.predictor.df) * sd

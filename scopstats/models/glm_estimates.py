@@ -146,17 +146,12 @@ class GlmEstimates(Estimates):
         is_alone = own - scale**2 / (scale @ scale) < LEAST_ROOM
         return Sandwich(covariance, std_errors, pivotal & ~is_alone)
 
-    def _log_bennett(self, log_p: Floats) -> Floats:
-        """Each coefficient is tested against the model without it."""
+    def log_bennett(self, place: int) -> float:
+        """The coefficient is tested against the model without it."""
         if not self.outcome.is_plain:
-            return super()._log_bennett(log_p)
-        fit, bounds = self._fit, []
-        directions = self._to_params / norms(self._to_params)[:, None]
-        for key, own in zip(fit.span.coordinates, directions[:, None, :], strict=True):
-            rest = Fit(self.outcome, fit.span.without(key, own), fit)
-            column = own @ fit.span.basis / self.outcome.root_weights
-            added = rest.each_added(column)
-            bounds.append(under_dependence(bennett, added)[0])
-        if self.outcome.dependence.is_independent:
-            return np.array(bounds)
-        return np.maximum(bounds, log_p)  # the test for dependent rows may be sharper
+            return np.nan
+        fit, own = self._fit, self._to_params[place : place + 1]
+        own, key = own / norms(own), list(fit.span.coordinates)[place]
+        rest = Fit(self.outcome, fit.span.without(key, own), fit)
+        added = rest.each_added(own @ fit.span.basis / self.outcome.root_weights)
+        return float(under_dependence(bennett, added)[0])

@@ -76,10 +76,13 @@ class IndexEquation(NamedTuple):
         index = self.direction.theta @ self.direction.centred(design, values, n_rows)
         return self.coefficients @ self._basis(index) + 0 * index
 
-    def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
+    def gradients(self, design: Design, values: Values, n_rows: int) -> Floats:
         centred = self.direction.centred(design, values, n_rows)
         basis = self._basis(self.direction.theta @ centred)
-        gradients = np.vstack([basis, self.turns(centred)])
+        return np.vstack([basis, self.turns(centred)])
+
+    def sd(self, design: Design, values: Values, n_rows: int) -> Floats:
+        gradients = self.gradients(design, values, n_rows)
         return standard_errors(self.covariance_root, gradients)
 
 
@@ -96,6 +99,9 @@ class MonotoneEquation(NamedTuple):
         raise ScopError(
             "Calibration gives no intervals. Use refit('glm') or refit('gam')."
         )
+
+    def gradients(self, design: Design, values: Values, n_rows: int) -> Floats:
+        return self.sd(design, values, n_rows)
 
 
 class IndexModel(SmoothModel):

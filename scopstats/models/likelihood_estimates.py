@@ -17,6 +17,7 @@ from scopstats.tolerances import TINY
 # Where the likelihood has no maximum, this is the sd of a normal prior on the effect of
 # a flag, or of two standard deviations of a number.
 PRIOR_SD = 2.5
+_FEW = 10  # rows
 
 
 class LikelihoodEstimates(Estimates):
@@ -52,7 +53,8 @@ class LikelihoodEstimates(Estimates):
         self.eta += outcome.offset
         bread = np.linalg.inv(best.likelihood.hessian(columns) + penalty)
         influence = carry @ bread @ best.likelihood.row_scores(columns)
-        if self.separated.any():  # residuals near 0 would flatter the sandwich
+        # Residuals near 0, or just a few, would flatter the sandwich.
+        if self.separated.any() or family.fewest_of_a_kind(outcome.y) < _FEW:
             least = np.sqrt(np.maximum((carry @ bread @ carry.T).diagonal(), 0))
             sizes = np.maximum(norms(self._units.total(influence)), TINY)
             influence *= np.maximum(least / sizes, 1)[:, None]
@@ -100,21 +102,19 @@ class LikelihoodEstimates(Estimates):
         if family.shape:
             return [
                 column._replace(
-                    name=f"{k}: {column.name}", label=f"{k}: {column.label}"
+                    name=f"{k}: {column.name}",
+                    label=f"{k}: {column.label}",
+                    class_name=str(k),
                 )
                 for k in family.classes[1:]
                 for column in columns
             ]
         names = map("{}|{}".format, family.classes, family.classes[1:])
-        return columns[1:] + [DesignColumn(n, n, (), "Cutpoint") for n in names]
+        return columns[1:] + [DesignColumn(n, n, (), "Cutpoint", n) for n in names]
 
     def equation(self, design: Design, values: Values) -> Equation:
-        size = self._coefficients.shape[1]
-        blocks = self._standard_covariance.reshape(self._count, size, self._count, size)
-        equations = [
-            self._equation(coefficients, root_of(blocks[k, :, k]))
-            for k, coefficients in enumerate(self._coefficients)
-        ]
+        roots = np.hsplit(root_of(self._standard_covariance), self._count)
+        equations = list(map(self._equation, self._coefficients, roots))
         if self.outcome.family.shape:
             return ClassEquations(equations)
         return self._with_directions(equations[0], design, values)

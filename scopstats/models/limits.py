@@ -106,7 +106,7 @@ class Limits(NamedTuple):
             )
         if sentences:
             message = " ".join([*sentences, "Check those rows before relying on them."])
-            warnings.warn(message, ScopWarning, stacklevel=5)
+            warnings.warn(message, ScopWarning, stacklevel=7)
 
 
 def _rows(labels: pd.Index) -> str:

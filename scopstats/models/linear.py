@@ -14,9 +14,11 @@ from scopstats.arrays import Floats
 from scopstats.data.design import DesignColumn, Values
 from scopstats.errors import ScopError, counted
 from scopstats.families import FOR_EVENTS, LEAST_SQUARES
+from scopstats.fitting.added import ratio
 from scopstats.fitting.outcome import Outcome
 from scopstats.inference.after_search import interval_given_selection
-from scopstats.inference.tails import t_95
+from scopstats.inference.tails import p_value
+from scopstats.inference.wald import wald_table
 from scopstats.models.equations import Equation
 from scopstats.models.estimates import Estimates
 from scopstats.models.glm_estimates import GlmEstimates
@@ -57,6 +59,7 @@ class LinearModel(Model):
         estimable = self.estimates.estimable
         self._inputs = list(compress((_INTERCEPT, *training.design.columns), estimable))
         self.columns = self.estimates.named(self._inputs)  # one for each parameter
+        self._bennett: dict[int, float] = {}
 
     @property
     def slopes(self) -> pd.Series:
@@ -69,23 +72,44 @@ class LinearModel(Model):
         names = [column.name for column in self.columns]
         return pd.Series(self.estimates.params, index=names, name="estimate", copy=True)
 
+    def inference(self, level: float = 0.95) -> pd.DataFrame:
+        """The table, without Bennett's p-values, each of which costs a fit."""
+        estimates, n_tests = self.estimates, self.training.n_tests
+        errors, df = estimates.std_errors, estimates.df
+        table = wald_table(estimates.params, errors, df, level)
+        table.insert(2, "statistic", ratio(estimates.params, errors))
+        table["p_search"] = table.p_value
+        own = np.array([c.term in self.training.thresholds for c in self.columns], bool)
+        if own.any():
+            tails = (1 - level) / 2, per_test(1 - level, n_tests) / 2
+            z, margins = np.nan_to_num(table.statistic), -special.stdtrit(df, tails)
+            ends = errors * interval_given_selection(
+                z, self._bars(), tails[0], *margins
+            )
+            table.loc[own, ["ci_low", "ci_high"]] = ends.T[own]
+            table.loc[own, "p_search"] = [
+                familywise(p, n_tests) for p in table.p_value[own]
+            ]
+        table["term"] = [column.term_label for column in self.columns]
+        return table.set_axis(self.params.index)
+
+    def p_bennett(self, place: int, plain: float) -> float:
+        """For dependent rows its test may be the sharper, so `plain` is its floor."""
+        if place not in self._bennett:
+            self._bennett[place] = float(p_value(self.estimates.log_bennett(place)))
+        is_free = self.outcome.dependence.is_independent or np.isnan(plain)
+        return (
+            self._bennett[place]
+            if is_free
+            else float(np.maximum(self._bennett[place], plain))
+        )
+
     @cached_property
     def table(self) -> pd.DataFrame:
-        terms = [column.term_label for column in self.columns]
-        plain = self.estimates.inference()
-        own = [column.term in self.training.thresholds for column in self.columns]
-        df, n_tests = self.estimates.df, self.training.n_tests
-        best = [familywise(p, n_tests) for p in plain["p_value"]]
-        margins = t_95(df), -special.stdtrit(df, per_test(0.05, n_tests) / 2)
-        low, high = plain["std_error"] * interval_given_selection(
-            np.nan_to_num(plain["statistic"]), self._bars(), *margins
-        )
-        allowing = {
-            "ci_low": np.where(own, low, plain["ci_low"]),
-            "ci_high": np.where(own, high, plain["ci_high"]),
-            "p_search": np.where(own, best, plain["p_value"]),
-        }
-        return pd.DataFrame({**plain, **allowing, "term": terms}, self.params.index)
+        table = self.inference()
+        bounds = [self.p_bennett(i, p) for i, p in enumerate(table.p_value)]
+        table.insert(4, "p_bennett", np.array(bounds, dtype=float))
+        return table
 
     def _bars(self) -> Floats:
         """The |t| that each coefficient needed for its term to be selected. In a term

@@ -20,6 +20,7 @@ from scopstats.models.limits import Limits
 from scopstats.models.predictor import Predictor
 from scopstats.models.scatter import Scatter
 from scopstats.models.scoring import Scored, scored
+from scopstats.models.smearing import Logarithm, Smearing
 from scopstats.models.training import Training
 from scopstats.tolerances import TINY
 
@@ -53,6 +54,11 @@ class Model(ABC):
         design, scatter, df_resid = training.design, None, max(self.nobs - self.df, 1)
         if outcome.is_least_squares and not outcome.is_two_valued:
             scatter = Scatter.learn(eta, outcome.y - eta, outcome.weights, df_resid)
+        smearing = None
+        if scatter and self.log_of:
+            smearing = Smearing.learn(
+                self.log_of, eta, outcome.y - eta, outcome.weights
+            )
         shift, fixed_effects = outcome.offset, []
         if outcome.group_means and outcome.has_fixed_effects:
             shift = eta - self.equation.eta(design, training.values, self.nobs)
@@ -62,8 +68,8 @@ class Model(ABC):
         fitted = observed = outcome.family.mean(eta - shift)
         if outcome.family.is_glm:
             observed = replace(outcome, offset=shift).net_of_offset()
-        # Probabilities of classes need no tighter limits than they have.
-        is_straight = self.is_straight or bool(outcome.family.classes)
+        # Probabilities, of classes or of survival, are bounded in any case.
+        is_straight = self.is_straight or not outcome.family.is_glm
         variables = design.variables.values()
         return Predictor(
             training.sample.response.label,
@@ -76,7 +82,13 @@ class Model(ABC):
             Limits.learn(variables, training.frame, fitted, observed, is_straight),
             fixed_effects,
             baseline_of(outcome, eta, training.sample.groupings),
+            smearing,
         )
+
+    @property
+    def log_of(self) -> Logarithm | None:
+        """If the left side is a logarithm."""
+        return Logarithm.of(self.training.sample.response.parts[0])
 
     @property
     def terms(self) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scopstats.arrays import Floats
-from scopstats.checks import check_choice, refuse_idle
+from scopstats.checks import check_choice, check_flag, refuse_idle
 from scopstats.data.design import Design, Values
 from scopstats.data.frames import as_new_rows, fetch
 from scopstats.data.variables import Variable
@@ -21,6 +21,7 @@ from scopstats.models.equations import Equation
 from scopstats.models.group_effects import FixedEffect
 from scopstats.models.limits import Limits
 from scopstats.models.scatter import Scatter
+from scopstats.models.smearing import Smearing
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Predictor:
     limits: Limits
     fixed_effects: Sequence[FixedEffect] = ()
     baseline: Baseline | None = None
+    smearing: Smearing | None = None  # if the response is a logarithm
 
     @property
     def columns(self) -> list[Hashable]:
@@ -42,21 +44,56 @@ class Predictor:
         variables += (v for each in self.fixed_effects for v in each.groups.variables)
         return columns_of(each.atom for each in variables)
 
-    def _eta(self, frame: pd.DataFrame, values: Values, unseen: str) -> Floats:
+    def own_eta(self, frame: pd.DataFrame, values: Values) -> Floats:
+        """Within the limits, and without the `shift`."""
         with np.errstate(over="ignore"):
             eta = self.equation.eta(self.design, values, len(frame))
         mean, is_held = self.limits.hold(frame, self.family.mean(eta))
         eta[is_held] = self.family.link(mean[is_held])
-        eta = eta + sum(each.encode(frame, unseen)[0] for each in self.offsets)
-        return eta + sum(each.of(frame, unseen) for each in self.fixed_effects)
+        return eta
+
+    def shift(self, frame: pd.DataFrame, unseen: str) -> Floats | float:
+        offsets = sum(each.encode(frame, unseen)[0] for each in self.offsets)
+        return offsets + sum(each.of(frame, unseen) for each in self.fixed_effects)
 
     def predict(
-        self, data: Any, interval: str | None, unseen: str, times: Any = None
+        self,
+        data: Any,
+        interval: str | None,
+        unseen: str,
+        times: Any = None,
+        unlog: bool = False,
+    ) -> pd.Series | pd.DataFrame:
+        predicted, smearing = (
+            self._predict(data, interval, unseen, times),
+            self.smearing,
+        )
+        check_flag("unlog", unlog)
+        if not unlog:
+            return predicted
+        if smearing is None:
+            raise ScopError(
+                "unlog=True needs least squares on a logarithm, such as log(y) or "
+                f"log(y + 1); the response is {self.response}. Remove it."
+            )
+        if interval is None:
+            return pd.Series(
+                smearing.undone(predicted, smearing.factor(predicted))
+            ).rename(None)
+        factor = smearing.factor(predicted.fit)
+        # The ends for a new value are quantiles, which a logarithm carries over.
+        ends = 1.0 if interval == "prediction" else factor
+        return predicted.apply(
+            lambda c: smearing.undone(c, factor if c.name == "fit" else ends)
+        )
+
+    def _predict(
+        self, data: Any, interval: str | None, unseen: str, times: Any
     ) -> pd.Series | pd.DataFrame:
         rows, family, baseline = as_new_rows(data), self.family, self.baseline
         frame = fetch(rows, self.columns)
         values = self.design.encode(frame, unseen)
-        eta = self._eta(frame, values, unseen)
+        eta = self.own_eta(frame, values) + self.shift(frame, unseen)
         if times is not None:
             if not isinstance(baseline, Hazards):
                 raise ScopError("times= needs a model of Surv(time, event). Remove it.")

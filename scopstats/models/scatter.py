@@ -23,12 +23,7 @@ class Scatter(NamedTuple):
     def learn(
         cls, fitted: Floats, errors: Floats, weights: Floats, df_resid: float
     ) -> "Scatter":
-        """In bins of the fitted values, if Levene's test tells them apart."""
-        n_rows = len(fitted)
-        count = int(min(np.sqrt(n_rows) / 2, _MOST_BINS))
-        bins = equal_bins(fitted, np.ones(n_rows), max(count, 1))
-        if not _differ(np.abs(errors), bins):
-            bins = np.zeros(n_rows, dtype=int)
+        n_rows, bins = len(fitted), bins_of_scatter(fitted, errors)
         totals = np.bincount(bins, weights)
         centres, squares = (
             np.bincount(bins, weights * each) / totals for each in (fitted, errors**2)
@@ -46,6 +41,13 @@ class Scatter(NamedTuple):
             )
             inside += np.minimum(slopes[0], 0) * np.minimum(fitted - self.fitted[0], 0)
         return inside**2
+
+
+def bins_of_scatter(fitted: Floats, errors: Floats) -> Floats:
+    """Bins of the fitted values; just one, unless Levene's test tells them apart."""
+    count = int(min(np.sqrt(len(fitted)) / 2, _MOST_BINS))
+    bins = equal_bins(fitted, np.ones(len(fitted)), max(count, 1))
+    return bins if _differ(np.abs(errors), bins) else 0 * bins
 
 
 def equal_bins(values: Floats, sizes: Floats, count: int) -> Floats:

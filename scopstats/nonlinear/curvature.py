@@ -25,7 +25,7 @@ def curvature_check(path: Path) -> Callable[[], str] | None:
     It returns the direction in which the residuals bend, or "" if there is none.
     """
     base, fit = path.space.base, path.fit
-    if fit.is_exact or fit.df_resid < 20 or fit.root.width > 1:
+    if fit.is_exact or fit.df_resid < 20 or fit.root.is_stacked:
         return None
     rows = slice(None, None, -(-fit.n_rows // _MOST_ROWS))
     in_model = [atom for term in path.roles for atom in term]

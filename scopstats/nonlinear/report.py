@@ -22,7 +22,7 @@ from scopstats.report.selection import describe_terms
 
 @describe_terms.register
 def _describe_ridges(
-    training: RidgeTraining, model: LinearModel, remarks: Mapping[Term, str]
+    training: RidgeTraining, model: LinearModel, remarks: Mapping[Term, str], _: object
 ) -> tuple[list[Block], list[str]]:
     """The heights of a ridge's knots would tell a reader nothing."""
     rows = [

@@ -39,5 +39,7 @@ def calibration(scored: Scored, ax: Axes | None) -> Axes:
     centre = (share + pull / 2) / (1 + pull)
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return model_charts.calibration(
-        bins.assign(lower=centre - half, upper=centre + half), ax
+        bins.assign(lower=centre - half, upper=centre + half),
+        ax,
+        ("Predicted probability", "Observed share of events"),
     )

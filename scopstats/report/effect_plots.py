@@ -6,7 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
-from scopstats.models.effects import Effects
+from scopstats.models.partial_effects import Effects
 from scopstats.report import model_charts
 from scopstats.report.axes import Axes, label_dates, one_axes, plain, say, several_axes
 

@@ -1,5 +1,6 @@
 """The table, the notes and the plot of a linear model's coefficients."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import compress
 
@@ -8,41 +9,73 @@ import numpy as np
 from scopstats.data.design import Design
 from scopstats.errors import ScopError, counted, listed
 from scopstats.families.cox import Cox
-from scopstats.families.family import Family
 from scopstats.formula.terms import Term
 from scopstats.models.likelihood_estimates import PRIOR_SD
 from scopstats.models.linear import LinearModel
+from scopstats.models.tidy import ratio_name, tidy
 from scopstats.report import model_charts
 from scopstats.report.axes import Axes
 from scopstats.report.description import effect_label, selection_note
+from scopstats.report.forest import forest, row_names
 from scopstats.report.render.blocks import Table
 from scopstats.report.render.numbers import interval_texts, number_text, p_text
 from scopstats.report.survival import hazard_notes
+
+_MOST_KEPT_ROWS = 12
 
 
 def coefficient_table(
     model: LinearModel,
     remarks: Mapping[Term, str],
     only: Collection[Term] | None = None,
+    adjusted: Mapping[str, float] | None = None,
 ) -> Table:
-    """`remarks` follow the labels of their terms. `only` limits the rows."""
-    outcome, rows = model.outcome, []
-    has_ratios = isinstance(outcome.family, Cox)
-    for column, row in zip(model.columns, model.table.itertuples(), strict=True):
+    """`remarks` follow the labels of their terms. `only` limits the rows. `adjusted`
+    has a second estimate for some of them."""
+    outcome, ratio = model.outcome, model.outcome.family.ratio_name
+    header = ["", "Estimate", *["Adjusted"] * bool(adjusted)]
+    header += [f"{outcome.dependence.error_name} SE", *[ratio] * bool(ratio)]
+    header += ["95% from", "to", "p", *["Bennett p"] * outcome.is_plain]
+    rows, folded = [], _folded(model, remarks)
+    for place, row in enumerate(model.inference().itertuples()):
+        column = model.columns[place]
+        if only is not None and column.term not in only:
+            continue
+        if column.term in folded:
+            if label := folded[column.term]:  # once
+                rows.append([label, *[""] * (len(header) - 1)])
+                folded[column.term] = ""
+            continue
         remark = remarks.get(column.term or ())
-        cells = [column.label + (f" ({remark})" if remark else "")]
-        cells += [number_text(row.estimate), number_text(row.std_error)]
+        cells = [
+            column.label + (f" ({remark})" if remark else ""),
+            number_text(row.estimate),
+        ]
+        if adjusted:
+            cells.append(
+                number_text(adjusted[column.label]) if column.label in adjusted else ""
+            )
+        cells.append(number_text(row.std_error))
         ends = np.array([row.estimate, row.ci_low, row.ci_high])
-        if has_ratios:
+        if ratio:
             ends = np.exp(np.minimum(ends, 700))
             cells.append(number_text(ends[0]))
         cells += [*interval_texts(*ends[1:]), p_text(row.p_search)]
-        cells += [p_text(row.p_bennett)] * outcome.is_plain
-        if only is None or column.term in only:
-            rows.append(cells)
-    header = ["", "Estimate", f"{outcome.dependence.error_name} SE"]
-    header += [*["Hazard ratio"] * has_ratios, "95% from", "to", "p"]
-    return Table(header + ["Bennett p"] * outcome.is_plain, rows)
+        if outcome.is_plain:
+            cells.append(p_text(model.p_bennett(place, row.p_value)))
+        rows.append(cells)
+    footer = f"The intervals are of the {ratio.lower()}s." if ratio else ""
+    return Table(header, rows, footer=footer)
+
+
+def _folded(model: LinearModel, remarks: Mapping[Term, str]) -> dict[Term | None, str]:
+    """The one line of each kept term that would take too many."""
+    counts, label = Counter(c.term for c in model.columns), model.training.design.label
+    return {
+        term: f"{label(term)} (kept; {counts[term]:,} rows in .table)"
+        for term, remark in remarks.items()
+        if remark == "kept" and counts[term] > _MOST_KEPT_ROWS
+    }
 
 
 def coefficient_notes(model: LinearModel, *further: str) -> list[str]:
@@ -62,8 +95,7 @@ def coefficient_notes(model: LinearModel, *further: str) -> list[str]:
         notes.append(
             f"Left out, as the other columns determine them: {listed(aliased)}."
         )
-    if count := int(estimates.separated.sum()):
-        notes.append(_separation_note(outcome.family, count))
+    notes += separation_notes(model)
     if len(rows := training.frame.index[estimates.pivotal_rows]):
         notes.append(
             "A coefficient that rests on a single row has no sandwich SE (n/a): "
@@ -84,36 +116,51 @@ def coefficient_notes(model: LinearModel, *further: str) -> list[str]:
     return [*notes, allowing + ("; Bennett's p does not." if outcome.is_plain else ".")]
 
 
-def _separation_note(family: Family, count: int) -> str:
+def separation_notes(model: LinearModel) -> list[str]:
+    family, count = model.outcome.family, int(model.estimates.separated.sum())
+    if not count:
+        return []
     cause = f"Separation: the terms predict {counted(count, 'row')} perfectly"
     if isinstance(family, Cox):
         cause = "The likelihood is monotone, as when a group has no events"
+    elif family.shape:
+        cause = f"Separation: the terms rule out a class for {counted(count, 'row')}"
     remedy = "These are Firth's penalised estimates."
     if not family.is_glm:
         remedy = f"A weak normal prior, of sd {PRIOR_SD}, keeps these estimates finite."
-    return f"{cause}, so maximum likelihood has no finite solution. {remedy}"
+    return [f"{cause}, so maximum likelihood has no finite solution. {remedy}"]
 
 
 def _reference_levels(design: Design) -> list[str]:
-    references = []
-    for atom, variable in design.variables.items():
-        levels = [f"{variable.atom.label}[{level}]" for level in variable.levels]
-        if levels[1:] == [c.label for c in design.columns if c.term == (atom,)]:
-            references += levels[:1]
-    return references
+    levels = design.reference_levels.items()
+    return [f"{design.variables[atom].atom.label}[{level}]" for atom, level in levels]
 
 
 def _centring_note(design: Design) -> str:
     in_products = (atom for term in design.terms if len(term) > 1 for atom in term)
-    variables = (design.variables[atom] for atom in dict.fromkeys(in_products))
+    variables = [design.variables[atom] for atom in dict.fromkeys(in_products)]
     factors = [each.atom.label for each in variables if each.is_factor]
-    opening = "Products and powers are of centred variables"
-    if not factors:
-        return f"{opening}: a main effect is the slope at the means."
-    return (
-        f"{opening}, but not of centred factors. A term that also stands in a "
-        f"product shows its effect at the reference level of {listed(factors)}, "
-        "and at the mean of any number in that product."
+    means = [
+        f"{each.atom.label} at {number_text(each.mean[0])}"
+        for each in variables
+        if len(each.mean) == 1
+    ]
+    note = (
+        f"Products and powers are of centred variables: {listed(means, 20)}. "
+        * bool(means)
+    )
+    places = ["at those means"] * bool(means)
+    places += [f"at the reference level of {listed(factors)}"] * bool(factors)
+    where = " and ".join(places) or "at the means"
+    return f"{note}A term that also stands in a product shows its effect {where}."
+
+
+def plot_forest(model: LinearModel, ax: Axes | None) -> Axes:
+    ratio = ratio_name(model)
+    table = tidy(model, bool(ratio), 0.95)
+    table = table[table.variable.isin(model.terms)]
+    return forest(
+        table, row_names(table), ratio or effect_label(model), bool(ratio), ax
     )
 
 
@@ -125,11 +172,11 @@ def plot_coefficients(model: LinearModel, ax: Axes | None) -> Axes:
     x = model.design(training.values, training.frame.index)
     sizes = x.std().where(~x.isin((0, 1)).all(), 1)
     sizes = np.resize(sizes, len(model.columns))  # for each class in turn
-    table = model.table[["estimate", "ci_low", "ci_high"]].mul(sizes, axis=0)
+    table = model.inference()[["estimate", "ci_low", "ci_high"]].mul(sizes, axis=0)
     table.index = [column.label for column in model.columns]
     shown = np.array([bool(column.term) for column in model.columns])
     if not shown.any():
-        table = model.table.set_axis(table.index)
+        table = model.inference().set_axis(table.index)
         return model_charts.coefficients(table, "Estimate, with its 95% interval", ax)
     label = f"{effect_label(model)} of one SD, or of a level, with its 95% interval"
     return model_charts.coefficients(table[shown], label, ax)

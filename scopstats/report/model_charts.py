@@ -72,16 +72,16 @@ def lift(curve: pd.DataFrame, auc: float, ax: Axes | None) -> Axes:
     return name_axes(ax, ("Share of rows, highest risk first", "Share of events found"))
 
 
-def calibration(bins: pd.DataFrame, ax: Axes | None) -> Axes:
+def calibration(bins: pd.DataFrame, ax: Axes | None, labels: Sequence[str]) -> Axes:
     ax = one_axes(ax)
-    ends = [min(bins.x.min(), 0), max(bins.x.max(), bins.upper.max())]
+    ends = [min(bins.x.min(), bins.lower.min()), max(bins.x.max(), bins.upper.max())]
     ax.plot(ends, ends, color="black", lw=0.8, label="perfect")
     ax.vlines(bins.x, bins.lower, bins.upper, color=BLUE)
     ax.plot(
         bins.x, bins.y, "o", color=BLUE, label="a bin of rows, with its 95% interval"
     )
     legend_above(ax)
-    return name_axes(ax, ("Predicted probability", "Observed share of events"))
+    return name_axes(ax, labels)
 
 
 def effect(

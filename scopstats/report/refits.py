@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 from scopstats.checks import check_choice, refuse_idle
 from scopstats.errors import ScopWarning, counted
-from scopstats.models.effects import Effects
 from scopstats.models.gam import AdditiveModel, SmoothModel
 from scopstats.models.index import CalibratedModel, Index, IndexModel
 from scopstats.models.linear import LinearModel
 from scopstats.models.model import Model
+from scopstats.models.partial_effects import Effects
 from scopstats.report import diagnostics, model_charts
 from scopstats.report.axes import Axes, one_axes
 from scopstats.report.description import (
@@ -25,6 +25,7 @@ from scopstats.report.linear import (
     coefficient_notes,
     coefficient_table,
     plot_coefficients,
+    plot_forest,
 )
 from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
 from scopstats.report.render.numbers import number_text, p_text, statistic_text
@@ -121,9 +122,12 @@ def _own_plots(model: Model) -> Plots:
     """By name; None is the default."""
     match model:
         case LinearModel():
-            return dict.fromkeys(
-                (None, "coefficients"), partial(plot_coefficients, model)
-            )
+            plot = partial(plot_coefficients, model)
+            return {
+                None: plot,
+                "coefficients": plot,
+                "forest": partial(plot_forest, model),
+            }
         case IndexModel() | CalibratedModel():
             return dict.fromkeys((None, "index"), partial(_plot_link, model))
     assert isinstance(model, AdditiveModel)

@@ -13,16 +13,18 @@ from scopstats.models.training import Training
 from scopstats.report.description import family_advice, sample_facts, share_explained
 from scopstats.report.linear import coefficient_notes, coefficient_table
 from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
-from scopstats.report.render.numbers import p_text
+from scopstats.report.render.numbers import interval_texts, p_text
 from scopstats.report.render.summary import Summary
-from scopstats.search.record import Record
+from scopstats.search.record import Adjusted, Record
 
 
 def selection_report(record: Record, model: LinearModel) -> Summary:
     facts = [*sample_facts(model), *_candidate_facts(record), *record.facts]
     facts.append(("Model", f"{_sizes(record)}; {share_explained(model)}"))
     remarks = {term: role for term, role in record.roles.items() if role != "selected"}
-    tables, notes = describe_terms(model.training, model, remarks)
+    tables, notes = describe_terms(
+        model.training, model, remarks, record.adjusted or {}
+    )
     warnings = [*_identifiers(record, model.training), *_curvature(record, model)]
     warnings += family_advice(model)
     return Summary(
@@ -40,11 +42,29 @@ def selection_report(record: Record, model: LinearModel) -> Summary:
 
 @singledispatch
 def describe_terms(
-    training: Training, model: LinearModel, remarks: Mapping[Term, str]
+    training: Training,
+    model: LinearModel,
+    remarks: Mapping[Term, str],
+    adjusted: Mapping[str, Adjusted],
 ) -> tuple[list[Block], list[str]]:
     """The tables of the model, and their notes. A kind of training may have its own."""
-    table = coefficient_table(model, remarks)
-    return [table] if table.rows else [], coefficient_notes(model)
+    estimates = {label: each.estimate for label, each in adjusted.items()}
+    table = coefficient_table(model, remarks, adjusted=estimates)
+    notes = [*_adjusted_notes(adjusted), *coefficient_notes(model)]
+    return [table] if table.rows else [], notes
+
+
+def _adjusted_notes(adjusted: Mapping[str, Adjusted]) -> list[str]:
+    texts = [
+        f"{label} from {' to '.join(interval_texts(each.ci_low, each.ci_high))}"
+        for label, each in adjusted.items()
+    ]
+    note = (
+        "Adjusted: the estimate beside the candidates that were left out, which may be "
+        f"confounders. Its 95% interval runs for {listed(texts, 10)}. To ask how large "
+        "an effect is, use adjust()."
+    )
+    return [note] if texts else []
 
 
 def _candidate_facts(record: Record) -> list[tuple[str, str]]:
@@ -54,9 +74,13 @@ def _candidate_facts(record: Record) -> list[tuple[str, str]]:
         for kind, count in record.candidates.items()
         if count
     ]
-    facts = [
-        ("Candidates", f"{total} ({', '.join(kinds)})" if len(kinds) > 1 else total)
-    ]
+    text = f"{total} ({', '.join(kinds)})" if len(kinds) > 1 else total
+    return [("Candidates", text), *data_facts(record)]
+
+
+def data_facts(record: Record) -> list[tuple[str, str]]:
+    """What was filled, and what was skipped."""
+    facts = []
     if record.filled:
         names = listed(f"{name} ({count:,})" for name, count in record.filled.items())
         facts.append(

@@ -45,7 +45,7 @@ def undeclared_dependence(search: Search) -> Dependence | None:
     # Groups with their own intercepts leave residuals that only seem to be a series.
     if fit.outcome.groups or any(map(_is_blocked, keys)):
         return None
-    if fit.root.width > 1:  # the commonest class stands for all
+    if fit.root.is_stacked:  # the commonest class stands for all
         is_commonest = fit.outcome.y == np.bincount(fit.outcome.y.astype(int)).argmax()
         fit = Fit(fit.outcome.for_least_squares(is_commonest * 1.0), fit.span)
     atoms = dict.fromkeys(atom for term in search.roles for atom in term)
@@ -69,7 +69,15 @@ def undeclared_dependence(search: Search) -> Dependence | None:
         equal := _equal_runs(search, fit.residual)
     ) is not None and not _means_are_serial(equal, fit.residual):
         return Runs(equal, "runs of rows")
-    if runs[-1] + 1 >= _LEAST_RUNS and _are_clusters(runs, fit.residual):
+    # Runs along which a variable rises are bands of it, and no sample of clusters.
+    are_bands = any(
+        _along_the_rows(each) > _SORTED for each in x if not _stays_in_runs(each)
+    )
+    if (
+        runs[-1] + 1 >= _LEAST_RUNS
+        and not are_bands
+        and _are_clusters(runs, fit.residual)
+    ):
         return Runs(runs, "runs of rows")
     description = "a series, in the rows' own order, as the residuals show"
     return Ordered(np.arange(fit.n_rows, dtype=float), description)
@@ -146,7 +154,7 @@ def _follows_the_response(y: Floats, variables: list[Floats]) -> bool:
     the variables depend on their neighbours only through the response."""
     ranks, steps = midranks(y), np.sign(np.diff(y))
     is_sorted = max(
-        abs(unit(ranks) @ unit(midranks(np.arange(len(y), dtype=float)))),
+        _along_the_rows(y),
         0.5 + abs(steps.sum()) / (2 * np.count_nonzero(steps)),
     )
     if not variables:
@@ -157,6 +165,11 @@ def _follows_the_response(y: Floats, variables: list[Floats]) -> bool:
     if is_sorted > _SORTED:
         return bool(np.median(np.vecdot(rest[:, 1:], rest[:, :-1])) < _WANDERS)
     return not any(is_serial(each, 0.05 / len(rest)) for each in rest)
+
+
+def _along_the_rows(x: Floats) -> float:
+    """The size of its rank correlation with the row number."""
+    return float(abs(unit(midranks(x)) @ unit(np.arange(len(x)) - (len(x) - 1) / 2)))
 
 
 def _stays_in_runs(x: Floats) -> bool:

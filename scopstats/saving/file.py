@@ -21,7 +21,11 @@ from scopstats.saving.report import REPORT, TABLE
 from scopstats.version import __version__
 
 FORMAT = 2
-_SINCE_FORMAT_2: dict[str, Any] = {"fixed_effects": [], "baseline": None}
+_SINCE_FORMAT_2: dict[str, Any] = {
+    "fixed_effects": [],
+    "baseline": None,
+    "smearing": None,
+}
 MOST_BYTES = 256 * 2**20
 
 

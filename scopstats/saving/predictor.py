@@ -25,6 +25,7 @@ from scopstats.models.limits import Limits
 from scopstats.models.pieces import Levels, Line, Piece, Spline
 from scopstats.models.predictor import Predictor
 from scopstats.models.scatter import Scatter
+from scopstats.models.smearing import Logarithm, Smearing
 from scopstats.nonlinear.design import Ridge, RidgeDesign
 from scopstats.saving.baselines import group_codecs
 from scopstats.saving.codecs import (
@@ -120,6 +121,12 @@ _KINDS: dict[str, tuple[type, Codec]] = {
 _CLASS_EQUATIONS = record(ClassEquations, equations=list_of(one_of(_KINDS), 1, 1000))
 _EQUATION = one_of(_KINDS | {"classes": (ClassEquations, _CLASS_EQUATIONS)})
 _SCATTER = record(Scatter, fitted=_VECTOR, variances=_VECTOR, df=NUMBER)
+_SMEARING = record(
+    Smearing,
+    logarithm=record(Logarithm, base=NUMBER, shift=NUMBER),
+    fitted=_VECTOR,
+    factors=_VECTOR,
+)
 _LIMITS = record(
     Limits,
     columns=list_of(NAME),
@@ -176,6 +183,8 @@ def _predictor(*fields: Any) -> Predictor:
             equation.sd(design, values, 1)
         if scatter:
             scatter.variance_at(eta)
+        if predictor.smearing:
+            predictor.smearing.factor(eta)
     return predictor
 
 
@@ -204,4 +213,5 @@ def predictor_codec(functions: Mapping[str, Any]) -> Codec:
         scatter=optional(_SCATTER),
         limits=_LIMITS,
         **group_codecs(variable),
+        smearing=optional(_SMEARING),
     )

@@ -66,7 +66,7 @@ def _close_pairs(path: Path, rest: Ints) -> list[Ints]:
     fit, space = path.fit, path.space
     plain = rest[(space.degrees[rest] == 1) & (space.widths[rest] == 1)]
     count = min(_BUDGET // 4 // max(len(plain) * fit.n_rows, 1), len(plain))
-    if len(plain) < 2 or not count or fit.root.width > 1:
+    if len(plain) < 2 or not count or fit.root.is_stacked:
         return []
     scores, lengths = path.screen.singles(plain)
     z = scores / lengths

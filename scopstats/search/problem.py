@@ -68,14 +68,24 @@ class Problem:
             parser.term_list("1" if text is None else text, subject)
             for text, subject in ((options.keep, "keep="), (options.start, "start="))
         )
+        exposure = parser.term_list(options.exposure or "1", "exposure=")
+        if options.exposure is not None:
+            if exposure.shape != (1, 1):
+                raise ScopError(f"exposure={options.exposure!r} must be one variable.")
+            response = response._replace(exposure=(parser.atoms[exposure[0, 0]],))
+            kept = algebra.difference(kept, exposure)
+        self.exposure = algebra.as_tuple(exposure[0]) if len(exposure) else None
         atoms, powered = parser.atoms, (power.atoms[:, None] for power in self.powers)
-        used = algebra.atoms_in(algebra.stacked([terms, kept, start, *powered]))
+        used = algebra.atoms_in(
+            algebra.stacked([terms, kept, start, exposure, *powered])
+        )
         predictors = [atoms[i] for i in used.tolist()]
         sample = read_sample(frame, response, predictors, options, findings)
         self.all_rows, (self.sample, self.held_out) = sample.rows, sample.split()
         if within is not None:
             self.sample = self.sample.subset(within, "It")
         self.base = Base(atoms, used, self.sample.rows, options.missing == "indicator")
+        self._refuse_skipped(exposure, "exposure")
         if within is None:  # in a subsample, a rare flag may just be constant
             self._refuse_skipped(kept, "keep")
             self._refuse_skipped(start, "start")

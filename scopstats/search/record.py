@@ -14,6 +14,15 @@ class Miss(NamedTuple):
     threshold: float
 
 
+class Adjusted(NamedTuple):
+    """A kept term's coefficient, beside the candidates that were left out."""
+
+    estimate: float
+    std_error: float
+    ci_low: float
+    ci_high: float
+
+
 class Account(NamedTuple):
     """How one of an auction's experts fared."""
 
@@ -53,5 +62,6 @@ class Record:
     nearest_miss: Miss | None
     alternatives: Mapping[str, Mapping[str, float]]  # weights, by label
     curvature: Deferred | None = None  # along what the residuals bend, if anything
+    adjusted: Mapping[str, Adjusted] | None = None  # by the label of a coefficient
     accounts: Sequence[Account] = ()
     ledgers: Mapping[str, Sequence[tuple[int, float]]] | None = None  # tests, wealth

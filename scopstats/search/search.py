@@ -97,14 +97,20 @@ class Search(ABC):
 
     def training(self) -> Training:
         """The chosen terms, with the rows on which to estimate them."""
-        problem, terms = self.problem, sorted(self.roles, key=len)
+        training = self.training_on(list(self.roles))
+        if self.problem.held_out is not None:
+            return training
+        chosen = (term for term, role in self.roles.items() if role == "selected")
+        thresholds = {term: self.threshold_of(term) for term in chosen}
+        return replace(training, thresholds=thresholds, n_tests=self.n_tests)
+
+    def training_on(self, terms: list[Term]) -> Training:
+        problem, terms = self.problem, sorted(terms, key=len)
         atoms = {atom: problem.base.atoms[atom] for term in terms for atom in term}
         searched = problem.sample._replace(rows=problem.base.rows)  # adopted ones too
         training = Training.of(atoms, terms, self.path.hierarchy == "parents", searched)
         if problem.held_out is None:
-            chosen = (term for term, role in self.roles.items() if role == "selected")
-            thresholds = {term: self.threshold_of(term) for term in chosen}
-            return replace(training, thresholds=thresholds, n_tests=self.n_tests)
+            return training
         return training.holding_out(problem.held_out, problem.all_rows)
 
     def _missed(self, result: TermTest) -> None:

@@ -4,7 +4,7 @@ A variable that is in the model as a straight line, or with its gaps filled by t
 leaves part of its effect over. Any correlate of it would pick that up.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from scopstats.inference.classical import classical
 
 _SAMPLED = 2_000  # rows, on which to see whether two variables are related
 _RELATED = 2.5  # a z statistic
+_MOST_COEFFICIENTS = 100  # of the controls, past which no more are added
 _BENT = np.log(0.05)
 _FUNCTION = 0.95  # of a candidate: if a curve explains as much, it is that curve
 _WEAKER = 0.7  # the slope in the complete rows, as a share of that in all
@@ -38,17 +39,21 @@ class StandIns:
         """The fit beside which new terms must pass too; None if there is no need of
         one, or no room. `model` has the terms of `fit`."""
         inside = [term[0] for term in model if len(term) == 1]
-        controls = [each for t in terms for each in self._controls(fit, t, inside)]
+        controls: list[Floats] = []
+        for each in (each for t in terms for each in self._controls(fit, t, inside)):
+            controls.append(each)
+            if sum(map(len, controls)) * fit.root.width > _MOST_COEFFICIENTS:
+                break
         if not controls or 2 * sum(map(len, controls)) > fit.df_resid:
             return None
-        return fit.plus({"controls": np.vstack(controls)})
+        return fit.beside(np.vstack(controls))
 
-    def _controls(self, fit: Fit, term: Term, inside: list[int]) -> list[Floats]:
+    def _controls(self, fit: Fit, term: Term, inside: list[int]) -> Iterator[Floats]:
         """Empty unless the term has a variable that the atoms `inside` lack."""
         base = self._space.base
         own = set(columns_of(base.atoms[atom] for atom in term))
         if own <= set(columns_of(base.atoms[atom] for atom in inside)):
-            return []
+            return
         atoms = [
             atom
             for atom in inside
@@ -57,21 +62,21 @@ class StandIns:
             and not isinstance(base.atoms[atom], Missingness)
         ]
         if not (related := self._related(atoms, term)):
-            return []
+            return
         added = fit.added(self._space.columns(term))
-        kinds = (self._curve, self._gaps)
-        return [
-            each for atom in related for kind in kinds for each in kind(added, atom)
-        ]
+        for atom in related:
+            yield from self._curve(added, atom)
+            yield from self._gaps(added, atom)
 
     def _related(self, atoms: list[int], term: Term) -> list[int]:
+        """The closest first."""
         if not atoms:
             return []
         columns = _centred(self._space.columns(term)[:, self._rows])
         shapes = np.vstack([self._shapes_of(atom) for atom in atoms])
         z = np.abs(shapes @ columns.T).reshape(len(atoms), -1).max(axis=1)
         is_related = z * np.sqrt(columns.shape[1]) > _RELATED
-        return np.array(atoms)[is_related].tolist()
+        return np.array(atoms)[is_related][np.argsort(-z[is_related])].tolist()
 
     def _shapes_of(self, atom: int) -> Floats:
         """A line and a V, both flat where the variable's far values would decide."""

@@ -102,7 +102,7 @@ class ProductBatch(Batch):
 
     def gains(self, tester: Tester, level: float) -> tuple[Floats, Ints]:
         fit, base = tester.path.fit, self._base
-        if fit.group_means or fit.root.width > 1:  # the rough gains would be far off
+        if fit.group_means or fit.root.is_stacked:  # the rough gains would be far off
             return self.subset(np.arange(len(self))).gains(tester, level)
         start = base.product_coding.start
         kernel = partial(

@@ -1,0 +1,210 @@
+"""What a model implies on the scale of its response, averaged over rows.
+
+Each effect is a difference between two predictions of every row. Its standard error
+is by the delta method.
+"""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from scopstats.arrays import Floats
+from scopstats.data.columns import as_factor, as_numbers, missing_rows
+from scopstats.data.frames import as_frame, fetch
+from scopstats.data.subgroups import subgroups
+from scopstats.errors import ScopError, listed
+from scopstats.families.ordinal import OrdinalLikelihood
+from scopstats.fitting.groups import GroupMeans
+from scopstats.fitting.weights import known_weights
+from scopstats.formula.atoms import Missingness, columns_of
+from scopstats.inference.wald import wald_table
+from scopstats.models.baselines import Classes
+from scopstats.models.model import Model
+
+_STEP = 1e-5  # of a standard deviation
+_MOST_LEVELS = 1_000
+
+
+class _Change(NamedTuple):
+    """Of one column, from `low` to `high` in each row, and what to divide by."""
+
+    label: str
+    low: Any
+    high: Any
+    size: Floats | float
+
+
+class _Prediction(NamedTuple):
+    """Of C classes, or of one mean, by L linear predictors."""
+
+    values: Floats  # C × n
+    slopes: Floats  # C × L × n, in the linear predictors
+    gradients: Floats  # of a linear predictor, in its parameters
+    on_cutpoints: Floats  # the density at each
+
+
+def average_effects(model: Model, name: Any, by: Hashable, data: Any) -> pd.DataFrame:
+    predictor, variables = model.predictor, model.training.design.variables.values()
+    valued = [v for v in variables if not isinstance(v.atom, Missingness)]
+    known = {str(each): each for each in columns_of(v.atom for v in valued)}
+    if str(name) not in known:
+        raise ScopError(
+            f"{name!r} is not among the model's variables ({listed(known) or 'none'}), "
+            "so it has no effect there. To estimate one, use adjust()."
+        )
+    name, rows = known[str(name)], _Rows(model, data, by)
+    is_factor = any(v.is_factor and name in v.atom.columns for v in valued)
+    groups = subgroups(rows.frame[by]) if by is not None else None
+    classes, index, results = model.outcome.family.classes, [], []
+    for change in _changes(
+        rows.frame[name], is_factor, model.training.frame[name], rows.reference(name)
+    ):
+        low, high = (rows.predicted(name, each) for each in (change.low, change.high))
+        is_known = np.isfinite((high.values - low.values).sum(axis=0) / change.size)
+        for code, group in enumerate([""] if groups is None else groups.categories):
+            weights = rows.weights * is_known * (groups is None or groups.codes == code)
+            shares = np.nan_to_num(weights / change.size) / (weights.sum() or np.nan)
+            for k in range(len(low.values)):
+                labels = [change.label] + [group] * (groups is not None)
+                index.append((*labels, *classes[k : k + 1]))
+                results.append(rows.effect(low, high, k, shares))
+    names = ["contrast", *[by] * (groups is not None), *["class"] * bool(classes)]
+    labels = pd.MultiIndex.from_tuples(index, names=names)
+    estimates, errors = np.transpose(results)
+    table = wald_table(estimates, errors, predictor.df)
+    return table.set_axis(labels if len(names) > 1 else labels.get_level_values(0))
+
+
+def _changes(
+    column: pd.Series, is_factor: bool, trained: pd.Series, reference: Any
+) -> Iterator[_Change]:
+    name, trained = column.name, trained[~missing_rows(trained)]
+    numbers = as_numbers(trained)
+    if is_factor or numbers is None or len(np.unique(numbers)) == 2:
+        levels = as_factor(trained).categories.tolist()
+        if len(levels) > (_MOST_LEVELS if numbers is None else 50):
+            raise ScopError(
+                f"{name} enters the model in steps, so it has neither a slope nor "
+                "a few levels. Make those steps a column of the data, and search again."
+            )
+        first = reference if reference in levels else levels[0]
+        for level in levels:
+            if level != first:
+                yield _Change(f"{name}: {level} against {first}", first, level, 1.0)
+        return
+    x, sd = as_numbers(column), numbers.std()
+    if x is None:
+        raise ScopError(f"{name} held numbers when the model was fitted. Convert it.")
+    # Small beside x too, for its logarithm; and within the range, for its root.
+    step = _STEP * np.clip(np.abs(x), 1e-3 * sd, sd)
+    low, high = np.maximum(x - step, np.nanmin(x)), np.minimum(x + step, np.nanmax(x))
+    high = np.where(high > low, high, high + step)
+    yield _Change(f"{name}: slope", low, high, high - low)
+
+
+class _Rows:
+    """Those to average over: the model's own, or the user's."""
+
+    def __init__(self, model: Model, data: Any, by: Hashable) -> None:
+        self._model, self._predictor = model, model.predictor
+        training, outcome, equation = model.training, model.outcome, model.equation
+        self._equations = getattr(equation, "equations", [equation])
+        self._explained: Floats | None = None
+        if data is None:
+            self.frame, self.weights = training.frame, outcome.weights
+            if by is not None and by not in self.frame:
+                raise ScopError(
+                    f"by={by!r} is not among the model's variables, so the model has "
+                    "not kept it. Pass the rows too: effects(..., data=df)."
+                )
+            own = equation.eta(training.design, training.values, model.nobs)
+            self._shift: Floats | float = model.eta - own
+        else:
+            column = training.sample.options.weights
+            names = [
+                *self._predictor.columns,
+                *(c for c in (by, column) if c is not None),
+            ]
+            self.frame = fetch(as_frame(data), names)[list(dict.fromkeys(names))]
+            self.weights = known_weights(column, self.frame)
+            self._shift = self._predictor.shift(self.frame, "raise")
+        if outcome.groups and outcome.has_fixed_effects and data is None:
+            # The fixed effects would give way to a change in the coefficients.
+            gradients = equation.gradients(training.design, training.values, model.nobs)
+            means = GroupMeans(outcome.groups, outcome.at(model.eta).information)
+            self._explained = gradients - means.within(gradients)
+
+    def reference(self, name: Hashable) -> Any:
+        design = self._model.training.design
+        levels = design.reference_levels.items()
+        return next(
+            (v for k, v in levels if name in design.variables[k].atom.columns), None
+        )
+
+    def predicted(self, name: Hashable, values: Any) -> _Prediction:
+        frame, design = self.frame.copy(deep=False), self._predictor.design
+        frame[name] = values
+        parts = design, design.encode(frame), len(frame)
+        eta = self._model.equation.eta(*parts) + self._shift
+        gradients = np.nan_to_num(self._equations[0].gradients(*parts))
+        if self._explained is not None:
+            gradients -= self._explained
+        baseline, family, none = (
+            self._predictor.baseline,
+            self._predictor.family,
+            np.empty((0, len(frame))),
+        )
+        if not isinstance(baseline, Classes):
+            # A relative hazard has no level of its own, so its logarithm is the scale.
+            mean = family.mean if family.is_glm else np.asarray
+            step = 1e-6 * (1 + np.abs(eta))
+            slopes = (mean(eta + step) - mean(eta - step)) / (2 * step)
+            return _Prediction(mean(eta)[None], slopes[None, None], gradients, none)
+        p = baseline.probabilities(eta).T
+        if baseline.cutpoints is None:
+            slopes = p[:, None] * (np.eye(len(p))[:, 1:, None] - p[1:])
+            return _Prediction(p, slopes, gradients, none)
+        below = special.expit(baseline.cutpoints[:, None] - eta)
+        densities = below * (1 - below)
+        slopes = -np.diff(np.pad(densities, ((1, 1), (0, 0))), axis=0)
+        return _Prediction(p, slopes[:, None], gradients, densities)
+
+    def effect(
+        self, low: _Prediction, high: _Prediction, k: int, shares: Floats
+    ) -> tuple[float, float]:
+        """The estimate for class k, and its standard error."""
+
+        def change(part: Any) -> Floats:
+            return np.nan_to_num(part(high)) - np.nan_to_num(part(low))
+
+        estimate = float(change(lambda p: p.values[k]) @ shares)
+        gradient = change(lambda p: np.nan_to_num(p.slopes[k]) * shares @ p.gradients.T)
+        variance = 0.0
+        if len(low.on_cutpoints):
+            # Class k lies above cutpoint k − 1, and below cutpoint k.
+            signs = np.diff(np.eye(len(low.values))[k]) * -1
+            on_cutpoints = signs * (change(lambda p: p.on_cutpoints) @ shares)
+            shifts, influence = self._cutpoints
+            gradient = gradient + shifts @ on_cutpoints
+            variance = float(((on_cutpoints @ influence) ** 2).sum())
+        pairs = zip(self._equations, gradient, strict=True)
+        moves = sum(equation.covariance_root @ own for equation, own in pairs)
+        return estimate, float(np.sqrt(variance + np.sum(moves**2)))
+
+    @cached_property
+    def _cutpoints(self) -> tuple[Floats, Floats]:
+        """How they move with the coefficients; and apart from those, with each unit."""
+        model, training = self._model, self._model.training
+        likelihood = model.outcome.at(model.eta)
+        assert isinstance(likelihood, OrdinalLikelihood)
+        gradients = model.equation.gradients(
+            training.design, training.values, model.nobs
+        )
+        units = model.outcome.dependence.in_units()
+        return likelihood.shifts(gradients), units.total(
+            likelihood.cutpoint_influence()
+        )
