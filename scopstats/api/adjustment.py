@@ -80,6 +80,7 @@ class Adjustment(Summarised):
             [each.name for each in subgroups],
             dtype=float,
         )
+        self._is_flag = set(np.unique(model.training.values[exposure[0]])) == {0, 1}
         self._response = model.training.sample.response.label
         self._title = (
             f"Effect of {model.training.design.label(exposure)} on {self._response}"
@@ -169,7 +170,8 @@ class Adjustment(Summarised):
         if layout.reference.any():
             others = listed(layout.level[~layout.reference].unique())
             return f"{others} against {layout.level[layout.reference].iloc[0]}"
-        return f"one unit more of {layout.variable.iloc[0]}"
+        name = layout.variable.iloc[0]
+        return f"{name} = 1 against 0" if self._is_flag else f"one unit more of {name}"
 
     def summary(self) -> Summary:
         """The report, with `as_text`, `as_html` and `as_latex`."""

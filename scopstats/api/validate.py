@@ -64,7 +64,9 @@ def validate(
 
     def scores(some: list[Judged]) -> dict[str, float]:
         rankings = pd.DataFrame([each.ranking() for each in some]).mean().to_dict()
-        return {name: explained(some), **rankings, SLOPE: calibration_slope(some)}
+        # A partial likelihood depends on the size of the risk sets, and so of the fold.
+        share = {} if "concordance" in rankings else {name: explained(some)}
+        return {**share, **rankings, SLOPE: calibration_slope(some)}
 
     by_fold = pd.DataFrame([scores([fold]) for fold in folds], range(1, count + 1))
     table = pd.DataFrame({"apparent": scores([apparent]), "validated": scores(folds)})

@@ -50,6 +50,8 @@ def _panels(
         say(panels[0], "The model has an intercept only.")
     for name, ax in zip(names, panels, strict=False):
         _one(effects, name, label, ax)
+        if len(effects) > 1 and ax is not panels[0]:  # they share the classes' colours
+            ax.get_legend().remove()
     if axes is None and len(panels) > 1:
         for ax in panels:
             ax.set_ylabel("")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from scopstats.report.axes import BLUE, GREY, Axes, label_rows, one_axes, plain, say
-from scopstats.report.render.numbers import interval_texts, number_text
+from scopstats.report.render.numbers import interval_texts
 
 
 def row_names(table: pd.DataFrame) -> list[str]:
@@ -35,12 +35,8 @@ def forest(
         ax.xaxis.set(major_locator=locator, major_formatter="{x:g}")
         ax.xaxis.set_minor_locator(ticker.NullLocator())
     for row, each in zip(rows, table.itertuples(), strict=True):
-        ends = " to ".join(interval_texts(each.ci_low, each.ci_high))
-        text = (
-            "reference"
-            if each.reference
-            else f"{number_text(each.estimate, 3)} ({ends})"
-        )
+        low, high, estimate = interval_texts(each.ci_low, each.ci_high, each.estimate)
+        text = "reference" if each.reference else f"{estimate} ({low} to {high})"
         where = ax.get_yaxis_transform()
         ax.text(1.02, row, text, transform=where, va="center", fontsize="small")
     if table.empty:

@@ -34,8 +34,16 @@ def coefficient_table(
     has a second estimate for some of them."""
     outcome, ratio = model.outcome, model.outcome.family.ratio_name
     header = ["", "Estimate", *["Adjusted"] * bool(adjusted)]
-    header += [f"{outcome.dependence.error_name} SE", *[ratio] * bool(ratio)]
-    header += ["95% from", "to", "p", *["Bennett p"] * outcome.is_plain]
+    header += [
+        f"{outcome.dependence.error_name} SE",
+        *["Ratio" if outcome.is_plain else ratio] * bool(ratio),
+    ]
+    header += [
+        "95% from",
+        "to",
+        "p",
+        *["Bennett" if ratio else "Bennett p"] * outcome.is_plain,
+    ]
     rows, folded = [], _folded(model, remarks)
     for place, row in enumerate(model.inference().itertuples()):
         column = model.columns[place]
@@ -64,7 +72,9 @@ def coefficient_table(
         if outcome.is_plain:
             cells.append(p_text(model.p_bennett(place, row.p_value)))
         rows.append(cells)
-    footer = f"The intervals are of the {ratio.lower()}s." if ratio else ""
+    footer = (
+        f"{ratio}s are exp(estimate), and the intervals are theirs." if ratio else ""
+    )
     return Table(header, rows, footer=footer)
 
 

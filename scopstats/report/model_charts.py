@@ -108,7 +108,9 @@ def effect(
             x = observed.max() + (0.12 + 0.04 * i) * np.ptp(observed)
             colour = style["color"] if name else RED
             ax.vlines(x, gap.lower, gap.upper, color=colour)
-            ax.plot(x, gap.effect, "s", color=colour, ms=4, label="missing" * (not i))
+            ax.plot(
+                x, gap.effect, "s", color=colour, ms=4, label="missing" * (not name)
+            )
     if observed is not None:
         _rug(ax, observed)
     if ax.get_legend_handles_labels()[0]:

@@ -33,7 +33,7 @@ _SORTED = 0.9  # a rank correlation with the row number, or a share of rising st
 _WANDERS = 0.5  # a first autocorrelation
 
 
-def undeclared_dependence(search: Search) -> Dependence | None:
+def undeclared_dependence(search: Search, may_be_lax: bool = True) -> Dependence | None:
     fit, space = search.fit, search.path.space
     if fit.n_rows < _LEAST_ROWS or fit.is_exact:
         return None
@@ -58,7 +58,7 @@ def undeclared_dependence(search: Search) -> Dependence | None:
 
     if _has_many_terms_for(runs, x) and not is_sorted():
         return Runs(runs, "runs of rows")
-    level = _LAX_LEVEL if any(_drifts(each) for each in x) else _LEVEL
+    level = _LAX_LEVEL if may_be_lax and any(_drifts(each) for each in x) else _LEVEL
     if not _leaves_dependence(fit, level) or is_sorted():
         return None
     if (design := _design_of_order(x, runs)) and not _leaves_dependence(

@@ -54,6 +54,10 @@ def reviewed_search(
         as_independent, findings = search, amended
         search = run(findings, whole)
         amended = _amended(search)
+    # A mere hint of dependence is heeded only where it casts doubt on a term.
+    is_idle = findings.dependence and not _changes(as_independent, search)[0]
+    if is_idle and not undeclared_dependence(as_independent, may_be_lax=False):
+        search, findings = as_independent, as_independent.problem.findings
     if options.holdout is not None:
         search = run(findings)
     if findings.dependence:
@@ -76,7 +80,8 @@ def _amended(search: Search) -> Findings | None:
     return findings._replace(dependence=dependence) if dependence else None
 
 
-def _decided(before: Search, after: Search) -> str:
+def _changes(before: Search, after: Search) -> tuple[list[str], list[str]]:
+    """The terms that were lost, and those that were won."""
     first, second = (
         [each.path.space.label(term) for term in each.roles] for each in (before, after)
     )
@@ -84,6 +89,11 @@ def _decided(before: Search, after: Search) -> str:
         [term for term in ours if term not in theirs]
         for ours, theirs in ((first, second), (second, first))
     )
+    return lost, won
+
+
+def _decided(before: Search, after: Search) -> str:
+    lost, won = _changes(before, after)
     changes = [f"left out {listed(lost)}"] * bool(lost)
     changes += [f"let in {listed(won)}"] * bool(won)
     return (

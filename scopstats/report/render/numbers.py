@@ -23,11 +23,11 @@ def number_text(value: float, digits: int = 4) -> str:
     return f"{value:#.{digits}g}" if value else "0"
 
 
-def interval_texts(low: float, high: float) -> list[str]:
-    """With three digits, or as many as show its width to two."""
+def interval_texts(low: float, high: float, *inside: float) -> list[str]:
+    """With three digits, or up to as many as show its width to two."""
     size = max(abs(low), abs(high)) / (high - low) if 0 < high - low < math.inf else 1
-    digits = min(max(3, 2 + math.ceil(math.log10(size))), 8)
-    return [number_text(end, digits) for end in (low, high)]
+    digits = min(max(3, 2 + math.ceil(math.log10(size))), 6)
+    return [number_text(end, digits) for end in (low, high, *inside)]
 
 
 def statistic_text(value: float) -> str:
