@@ -16,8 +16,8 @@ napoleon_use_rtype = False
 CONTENTS = {
     "Vignettes": "vignettes/*",
     "Manual": "docs/choosing docs/formulas docs/data docs/responses docs/untidy-data "
-    "docs/results docs/effects docs/saving docs/auctions docs/large-data "
-    "docs/scikit-learn docs/coming-from",
+    "docs/results docs/effects docs/shrunk docs/saving docs/auctions "
+    "docs/large-data docs/scikit-learn docs/coming-from",
     "Reference": "docs/api docs/methods docs/benchmarks docs/architecture data/README "
     "CHANGELOG",
 }

@@ -10,6 +10,7 @@ from scopstats.api.loaded import LoadedModel, load
 from scopstats.api.refit import Refit
 from scopstats.api.scop import scop
 from scopstats.api.selection import Selection
+from scopstats.api.shrunk import ShrunkRefit
 from scopstats.api.sliced import cop, siri
 from scopstats.api.stability import Stability
 from scopstats.api.stepwise import stepwise
@@ -28,6 +29,7 @@ __all__ = [
     "ScopError",
     "ScopWarning",
     "Selection",
+    "ShrunkRefit",
     "Stability",
     "Validation",
     "__version__",

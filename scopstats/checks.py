@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from scopstats.errors import ScopError
+from scopstats.errors import ScopError, listed
 
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not among an option's choices."""
     if not isinstance(value, str) or value not in choices:
-        valid = ", ".join(map(repr, choices))
+        valid = listed(map(repr, choices), 30)
         raise ScopError(f"{option}={brief(value)} is not known. Choose from {valid}.")
 
 

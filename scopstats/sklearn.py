@@ -170,9 +170,12 @@ class _Predictor(_Estimator):
         mean = self.model_.predict(frame, unseen="nan")
         is_blank = pd.DataFrame(mean).isna().any(axis=1).to_numpy()
         if self.unseen == "raise" and is_blank.any():
-            row = frame[is_blank][:1]
-            design = self.selection_.design(row, unseen="nan")
-            blank = design.columns[design.isna().any()]
+            row, design = frame[is_blank][:1], self.model_._predictor.design
+            blank = [
+                design.variables[atom].atom.label
+                for atom, values in design.encode(row, "nan").items()
+                if np.isnan(design.numbers(atom, {atom: values})).any()
+            ]
             raise ScopError(
                 f"{counted(int(is_blank.sum()), 'row')} cannot be predicted. The "
                 f"first has a new level or a gap in {listed(blank, 2)}. "
@@ -188,7 +191,7 @@ class ScopRegressor(RegressorMixin, _Predictor):
     ----------
     formula, method, alpha, max_terms, options
         As for `ScopSelector`. Counts need ``options={"family": "poisson"}``.
-    refit : {None, "ols", "glm", "gam", "index"}
+    refit : {None, "ols", "glm", "gam", "index", "shrunk"}
         The model that predicts; by default the selection's own.
     unseen : {"raise", "mean"}
         For a row with a level or a gap that training lacked: an error, or the mean

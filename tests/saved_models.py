@@ -135,6 +135,8 @@ MODELS = {
         "y ~ 1", data, keep="lag(a, 1:2) + lag(log(t))", order="w"
     ),
     "logged": lambda data: stepwise("log(cost + 1) ~ a * c + g", data),
+    "shrunk": lambda data: stepwise("y ~ a * c + gap + g", data).refit("shrunk"),
+    "classes_shrunk": lambda data: stepwise("kind ~ a + flag", data).refit("shrunk"),
     "cox": survival,
     "cox_gam": lambda data: survival(data).refit("gam"),
     "classes_ordinal": ordinal,

@@ -1,5 +1,8 @@
 """`effects`, `tidy`, the mean of a logged response, and `validate`."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +29,20 @@ def test_effects_are_statsmodels_margins(response, model, family):
     ours = pd.concat([fit.effects("a"), fit.effects("flag")])
     assert_allclose(ours.estimate, margins.margeff, rtol=1e-6)
     assert_allclose(ours.std_error, margins.margeff_se, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("response", "family"), [("y", "gaussian"), ("event", "auto"), ("count", "poisson")]
+)
+def test_effects_are_those_of_rs_predictions(response, family):
+    folder = Path(__file__).parent / "reference"
+    data, terms = pd.read_csv(folder / "mixed.csv"), "a * b + ns(e, 3) + g * c"
+    fit = stepwise(f"{response} ~ 1", data, keep=terms, family=family)
+    for name, theirs in json.loads((folder / "effects.json").read_text())[
+        response
+    ].items():
+        ours = fit.effects(name).iloc[-1]
+        assert_allclose([ours.estimate, ours.std_error], theirs, rtol=1e-4)
 
 
 def test_multinomial_effects_are_statsmodels_margins():

@@ -109,7 +109,9 @@ def _by(name: Hashable, whole: AdjustingSearch, problem: Any) -> Subgroups:
             search = AdjustingSearch(problem(within=groups.codes == code))
             search.run()
             model = LinearModel(search.training())
-            results[label] = Contrasts.of(model, search.exposure)
+            results[label] = Contrasts.of(
+                model, search.exposure, search.confounders.overfit
+            )
         except ScopError:  # too few rows, or the exposure or the response is constant
             results[label] = None
     return Subgroups(str(name), results, np.bincount(groups.codes).tolist())

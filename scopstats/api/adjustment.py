@@ -68,7 +68,10 @@ class Adjustment(Summarised):
         overlap: str,
         subgroups: Sequence[Subgroups],
     ) -> None:
-        self._adjusted, self._crude = Contrasts.of(model, exposure), crude
+        self._adjusted, self._crude = (
+            Contrasts.of(model, exposure, confounders.overfit),
+            crude,
+        )
         self._ratio, self._subgroups = ratio_name(model), subgroups
         self.adjusted_for, self.crude = adjusted_for, crude.table()
         self.table = self.overall = self._adjusted.table()

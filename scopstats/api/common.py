@@ -20,6 +20,7 @@ from scopstats.families import FAMILIES
 from scopstats.formula.namespace import Namespace, callers_namespace
 from scopstats.nonlinear.curvature import curvature_check
 from scopstats.options import CommonOptions, Options
+from scopstats.review.leftover import leftover_check
 from scopstats.review.run import reviewed_search
 from scopstats.search.adjusting import moved_by_confounders
 from scopstats.search.problem import Problem
@@ -126,6 +127,9 @@ def select(
     record = replace(search.record(), adjusted=moved_by_confounders(search))
     if search.checks_curvature and (check := curvature_check(search.path)):
         record = replace(record, curvature=Deferred(check))
+    if search.checks_curvature and not search.problem.base.is_remote:
+        check = leftover_check(search.path)
+        record = replace(record, leftover=Deferred(check) if check else None)
     if isinstance(frame, pd.DataFrame):
         data = frame.copy(deep=False)  # not the values: the caller may add a column
     namespace, findings = Namespace(namespace.used), search.problem.findings

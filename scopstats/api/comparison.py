@@ -14,6 +14,7 @@ from scopstats.checks import check_choice
 from scopstats.errors import ScopError, counted
 from scopstats.models.model import Model
 from scopstats.models.scoring import Scored
+from scopstats.models.shrunk.model import ShrunkModel
 
 
 def compare(
@@ -71,7 +72,7 @@ def compare(
             notes.append("Its errors may be on another scale too.")
         model = models[name]
         rows[name] = {
-            "size": len(model.terms),
+            "size": len(refit.table if isinstance(refit, ShrunkModel) else model.terms),
             "df": float(refit.df),
             "aic": np.nan if reason else refit.aic,
             "rsquared": refit.rsquared,

@@ -20,7 +20,8 @@ class Refit(Fitted):
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each coefficient (OLS and GLM) or term (GAM and index)."""
+        """A row for each coefficient (OLS and GLM) or term (GAM and index); for a
+        shrunk model, each variable or pair."""
         return self._model.table.copy()
 
     @property
@@ -125,7 +126,8 @@ class Refit(Fitted):
         kind : str, optional
             By default the "coefficients" of an OLS or GLM, which also has a "forest";
             the "index" of an index model; or all the partial effects of a GAM. For a
-            GAM, also the name of a variable, or "a:b" for two. For any model,
+            GAM, also the name of a variable, or "a:b" for two. A shrunk model has
+            those for its nine chief variables, and "importance". For any model,
             "residuals"; for a response with classes, "lift" and "calibration"; for a
             Cox model, "survival".
         ax : matplotlib axes, optional

@@ -21,7 +21,8 @@ from scopstats.formula.atoms import columns_of
 from scopstats.formula.namespace import callers_namespace
 from scopstats.models.linear import LinearModel
 from scopstats.models.model import Model
-from scopstats.models.refits import refitted
+from scopstats.models.refits import SHRUNK, refitted
+from scopstats.models.shrunk.model import ShrunkModel
 from scopstats.options import Options
 from scopstats.search.evidence import every_z
 from scopstats.search.problem import Problem
@@ -66,6 +67,11 @@ class Rerun:
         with self._search.problem.also_seeing(callers_namespace(depth=2)):
             return explain(term, self._search)
 
+    def shrunk(self, data: Any) -> ShrunkModel:
+        self._search.problem.refuse_dask("refit('shrunk')")
+        training = self._search.training_with_all()
+        return ShrunkModel(training if data is None else training.on(data))
+
     def every_z(self) -> pd.DataFrame:
         if not self._search.ranks_by_gain:
             raise ScopError(
@@ -89,9 +95,10 @@ class Rerun:
 
         def model_on(rows: Mask | None) -> tuple[Model, list[str]]:
             search = whole if rows is None else self._run(rows, holdout=None)
-            training = search.training()
-            model = LinearModel(training)
             labels = [spellings.setdefault(_key(t), t) for t in _contents(search)[0]]
+            if refit == SHRUNK:
+                return ShrunkModel(search.training_with_all()), labels
+            model = LinearModel(training := search.training())
             return refitted(refit, training, None, model) if refit else model, labels
 
         return validate(whole.problem.sample, model_on, folds, rng, progress)

@@ -12,6 +12,7 @@ from scopstats.api.explanation import Explanation
 from scopstats.api.fitted import Fitted
 from scopstats.api.refit import Refit
 from scopstats.api.rerun import Rerun
+from scopstats.api.shrunk import ShrunkRefit
 from scopstats.api.stability import Stability
 from scopstats.api.validation import Validation
 from scopstats.checks import (
@@ -27,7 +28,7 @@ from scopstats.errors import ScopError
 from scopstats.formula.atoms import term_label
 from scopstats.models.index import Index
 from scopstats.models.linear import LinearModel
-from scopstats.models.refits import REFITS, refitted
+from scopstats.models.refits import REFITS, SHRUNK, refitted
 from scopstats.models.training import Training
 from scopstats.nonlinear.report import plot_ridges
 from scopstats.nonlinear.training import RidgeTraining
@@ -285,16 +286,18 @@ class Selection(Fitted):
 
         Parameters
         ----------
-        kind : {"ols", "glm", "gam", "index"}
+        kind : {"ols", "glm", "gam", "index", "shrunk"}
             "gam" gives each numeric variable a smooth and each product a tensor.
             "index" fits a smooth link on θ′x, or a monotone one after least squares
-            on a binary response.
+            on a binary response. "shrunk" is the best predictor: it adds every other
+            variable of the formula, with curves and pairs, all shrunk towards 0.
         data : DataFrame, optional
             Rows to use in place of those of the search, or of the held-out ones.
 
         Returns
         -------
         Refit
+            For "shrunk", a `ShrunkRefit`.
 
         Examples
         --------
@@ -308,6 +311,8 @@ class Selection(Fitted):
         True
         """
         check_choice("kind", kind, REFITS)
+        if kind == SHRUNK:
+            return ShrunkRefit(self._again.shrunk(data))
         return Refit(refitted(kind, self._training, data, self._model))
 
     def explain(self, term: str) -> Explanation:
@@ -392,7 +397,7 @@ class Selection(Fitted):
         Parameters
         ----------
         folds : int, default 10
-        refit : {"gam", "index"}, optional
+        refit : {"gam", "index", "shrunk"}, optional
             Score that refit of each search, and not its own model.
         seed : int or numpy.random.Generator, default 0
         progress : {"auto", True, False}
@@ -411,7 +416,7 @@ class Selection(Fitted):
         """
         check_count("folds", folds, least=2)
         if refit is not None:
-            check_choice("refit", refit, ("gam", "index"))
+            check_choice("refit", refit, ("gam", "index", SHRUNK))
         check_seed(seed)
         check_progress(progress)
         return self._again.validate(folds, refit, np.random.default_rng(seed), progress)

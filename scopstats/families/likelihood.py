@@ -8,6 +8,7 @@ import numpy as np
 from scopstats.arrays import Floats
 
 LEAST_INFORMATION = 1e-15
+_ROWS = 8192
 
 
 class Root:
@@ -63,8 +64,11 @@ class Likelihood(ABC):
 
     def hessian(self, columns: Floats) -> Floats:
         """Minus the second derivatives, in the coefficients of these columns."""
-        scaled = columns * np.sqrt(self.curvature)
-        return scaled @ scaled.T
+        roots, hessian = np.sqrt(self.curvature), np.zeros((len(columns),) * 2)
+        for first in range(0, len(roots), _ROWS):  # a scaled copy of them all is large
+            scaled = columns[:, first : first + _ROWS] * roots[first : first + _ROWS]
+            hessian += scaled @ scaled.T
+        return hessian
 
     def row_scores(self, columns: Floats) -> Floats:
         """Each row's part of the gradient."""

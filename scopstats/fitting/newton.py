@@ -57,9 +57,12 @@ class Newton:
         by_predictor = beta.reshape(*self._outcome.family.shape, -1)
         eta = by_predictor @ self._columns + (self._origin + effects)
         likelihood = self._outcome.at(eta)
-        deviance = likelihood.deviance + beta @ self.penalty @ beta
+        deviance = self.penalised(likelihood, beta)
         nowhere = np.zeros(eta.shape[-1], dtype=bool)
         return Maximum(beta, eta, deviance, nowhere, likelihood, effects)
+
+    def penalised(self, likelihood: Likelihood, beta: Floats) -> float:
+        return float(likelihood.deviance + beta @ self.penalty @ beta)
 
     def derivatives(self, point: Maximum) -> tuple[Floats, Floats]:
         """The score and the curvature of the log-likelihood, without the penalty."""

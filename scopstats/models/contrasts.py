@@ -23,13 +23,14 @@ class Contrasts(NamedTuple):
     layout: pd.DataFrame  # their rows of a tidy table, with any reference level
 
     @classmethod
-    def of(cls, model: LinearModel, term: Term) -> "Contrasts":
+    def of(cls, model: LinearModel, term: Term, overfit: float = 1.0) -> "Contrasts":
         own = [i for i, column in enumerate(model.columns) if column.term == term]
         estimates, layout = model.estimates, tidy_rows(model, term)
         covariance = estimates.covariance()[np.ix_(own, own)]
         errors = estimates.std_errors[own]
-        # The table's errors may be floored, or unknown.
+        # Its errors may be floored or unknown, and many confounders understate them.
         ratios = errors / np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+        ratios *= estimates.understatement(own) * overfit
         return cls(
             [model.columns[i].label for i in own],
             estimates.params[own],

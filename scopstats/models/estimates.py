@@ -88,6 +88,11 @@ class Estimates(ABC):
         """Those that decide a coefficient alone, which so has no standard error."""
         return np.zeros(len(self.outcome.y), dtype=bool)
 
+    @abstractmethod
+    def understatement(self, places: list[int]) -> Floats:
+        """The factors by which a sandwich that has no correction for the other
+        columns makes some standard errors too small."""
+
     def log_bennett(self, place: int) -> float:
         """Of one parameter; NaN if there is no such test."""
         return np.nan

@@ -14,10 +14,8 @@ from scopstats.data.variables import spread
 from scopstats.fitting.outcome import Outcome
 from scopstats.formula.terms import Term
 from scopstats.inference.covariance import root_of, standard_errors
-from scopstats.inference.tails import t_95
-from scopstats.models.equations import ClassEquations, Equation
 from scopstats.models.linear import LinearModel
-from scopstats.models.model import Model
+from scopstats.models.model import CurvedModel, Model
 from scopstats.models.pieces import Levels, Line, Margin, Piece, Spline, basis_of
 from scopstats.models.pygam_result import pygam_result
 from scopstats.models.smoother import Smoother
@@ -96,7 +94,7 @@ class SmoothModel(Model):
         return self.smoother.table(self.smoother.pieces, self.smoother.features)
 
 
-class AdditiveModel(SmoothModel):
+class AdditiveModel(SmoothModel, CurvedModel):
     title = "GAM"
 
     def __init__(self, training: Training, linear: LinearModel) -> None:
@@ -200,20 +198,3 @@ class AdditiveModel(SmoothModel):
             AdditiveEquation(self._features, smoother.pieces, row, root)
             for row, root in zip(rows, roots, strict=True)
         ]
-
-    @cached_property
-    def equation(self) -> Equation:
-        has_classes = self.outcome.family.shape
-        return ClassEquations(self.equations) if has_classes else self.equations[0]
-
-    def contrast(
-        self, equation: AdditiveEquation, *frames: pd.DataFrame
-    ) -> tuple[Floats, Floats]:
-        """The predictor less its mean over the second frame, and half its interval."""
-        design = self.training.design
-        x, others = (
-            equation.gradients(design, design.encode(f), len(f)) for f in frames
-        )
-        x -= others.mean(axis=1, keepdims=True)
-        sd = standard_errors(equation.covariance_root, x)
-        return equation.coefficients @ x, t_95(self.predictor.df) * sd

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from scopstats.arrays import Floats, Mask
 from scopstats.data.design import Design, DesignColumn, Values
@@ -23,6 +24,8 @@ from scopstats.inference.dependent import under_dependence
 from scopstats.models.equations import LinearEquation
 from scopstats.models.estimates import Estimates
 from scopstats.tolerances import LEAST_ROOM, TINY
+
+_FEW_CLUSTERS = 500
 
 
 class Sandwich(NamedTuple):
@@ -145,6 +148,24 @@ class GlmEstimates(Estimates):
         # A row that is alone in its group decides nothing but that group's effect.
         is_alone = own - scale**2 / (scale @ scale) < LEAST_ROOM
         return Sandwich(covariance, std_errors, pivotal & ~is_alone)
+
+    def understatement(self, places: list[int]) -> Floats:
+        """HC3 has its correction. For clusters, the jackknife is one."""
+        units = self.outcome.dependence.units(len(self.eta))
+        if not 2 < units.max() + 1 <= min(_FEW_CLUSTERS, len(units) - 1):
+            return np.ones(len(places))
+        columns, scale = self._within, self.outcome.row_scale(self.eta)
+        information, moves = np.linalg.inv(self._bread), []
+        # A column that lies within one cluster has no information without it.
+        information += 1e-9 * np.diag(information.diagonal())
+        for rows in pd.Series(units).groupby(units).indices.values():
+            own = columns[:, rows] * scale[rows]
+            step = np.linalg.solve(
+                information - own @ own.T, columns[:, rows] @ self._scores[rows]
+            )
+            moves.append(self._to_params[places] @ step)
+        errors = np.sqrt(np.square(moves).sum(axis=0) * (1 - 1 / len(moves)))
+        return np.fmax(errors / np.maximum(self.std_errors[places], TINY), 1)
 
     def log_bennett(self, place: int) -> float:
         """The coefficient is tested against the model without it."""

@@ -97,6 +97,13 @@ class LikelihoodEstimates(Estimates):
     def covariance(self) -> Floats:
         return self._covariance
 
+    def understatement(self, places: list[int]) -> Floats:
+        """As for least squares, with the events or the clusters for its rows."""
+        events = self.outcome.family.n_events(self.outcome.y)
+        count = max(min(events, 2 * self.df), 2)
+        room = max(count - len(self.params), count / 2)
+        return np.full(len(places), np.sqrt(count / room))
+
     def named(self, columns: list[DesignColumn]) -> list[DesignColumn]:
         family = self.outcome.family
         if family.shape:

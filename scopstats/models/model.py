@@ -1,6 +1,7 @@
 """What every kind of fitted model has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,10 @@ from scopstats.families import FAMILIES
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.new_rows import outcome_on
 from scopstats.fitting.outcome import Outcome
+from scopstats.inference.covariance import standard_errors
+from scopstats.inference.tails import t_95
 from scopstats.models.baselines import Classes, baseline_of
-from scopstats.models.equations import Equation
+from scopstats.models.equations import ClassEquations, Equation
 from scopstats.models.group_effects import FixedEffect, GroupIndex
 from scopstats.models.limits import Limits
 from scopstats.models.predictor import Predictor
@@ -33,6 +36,7 @@ class Model(ABC):
     outcome: Outcome
     eta: Floats  # the linear predictor of the training rows
     df: float
+    least_df = 1  # for the t distribution of an interval
     is_straight = False  # whether it is a sum of plain columns
 
     @cached_property
@@ -54,6 +58,7 @@ class Model(ABC):
         design, scatter, df_resid = training.design, None, max(self.nobs - self.df, 1)
         if outcome.is_least_squares and not outcome.is_two_valued:
             scatter = Scatter.learn(eta, outcome.y - eta, outcome.weights, df_resid)
+            scatter = scatter._replace(df=max(scatter.df, self.least_df))
         smearing = None
         if scatter and self.log_of:
             smearing = Smearing.learn(
@@ -77,7 +82,7 @@ class Model(ABC):
             design,
             training.sample.offsets,
             self.equation,
-            outcome.interval_df(df_resid),
+            outcome.interval_df(max(df_resid, self.least_df)),
             scatter,
             Limits.learn(variables, training.frame, fitted, observed, is_straight),
             fixed_effects,
@@ -129,3 +134,27 @@ class Model(ABC):
         outcome, rows = outcome_on(sample, frame)
         mean = self.predictor.predict(frame, None, unseen).to_numpy()[rows]
         return scored(outcome, mean, rows, classes).without(outcome.weights == 0)
+
+
+class CurvedModel(Model):
+    """One that is read from plots of its effects."""
+
+    @cached_property
+    @abstractmethod
+    def equations(self) -> Sequence[Any]:
+        """One for each linear predictor."""
+
+    @cached_property
+    def equation(self) -> Equation:
+        has_classes = self.outcome.family.shape
+        return ClassEquations(self.equations) if has_classes else self.equations[0]
+
+    def contrast(self, equation: Any, *frames: pd.DataFrame) -> tuple[Floats, Floats]:
+        """The predictor less its mean over the second frame, and half its interval."""
+        design = self.training.design
+        x, others = (
+            equation.gradients(design, design.encode(f), len(f)) for f in frames
+        )
+        x -= others.mean(axis=1, keepdims=True)
+        sd = standard_errors(equation.covariance_root, x)
+        return equation.coefficients @ x, t_95(self.predictor.df) * sd

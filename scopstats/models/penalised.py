@@ -1,6 +1,7 @@
 """A penalised GLM whose smoothing parameters are chosen from the data.
 
 They maximise the restricted likelihood, by Fellner and Schall's fixed-point update.
+That needs only the quadratic form of the likelihood, and so none of the rows.
 """
 
 import math
@@ -8,23 +9,51 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
 
 from scopstats.arrays import Floats, Ints
 from scopstats.fitting.fit import Fit
-from scopstats.fitting.newton import Newton, iterations
+from scopstats.fitting.newton import Maximum, Newton, iterations
 from scopstats.fitting.outcome import Outcome
 
 _RIDGE = float(np.sqrt(np.finfo(float).eps))  # pygam adds this to every penalty
-_LEAST, _MOST = 1e-4, 1e5  # beyond these pygam's Cholesky factor of the penalty fails
+_MOST_UPDATES = 200
 
 
 class Penalty(NamedTuple):
-    columns: Ints  # among the coefficients
-    matrix: Floats
+    """A symmetric matrix over all the coefficients, by its entries that are not 0."""
+
+    rows: Ints
+    columns: Ints
+    values: Floats
+    rank: int
+    caution: float = 1.0  # by which dependent rows swell the variance of its scores
+
+    @classmethod
+    def of(cls, places: Ints, matrix: Floats, rank: int) -> "Penalty":
+        """`places` has a row for each linear predictor. They are penalised about their
+        mean, so that the fit is the same whichever class is the reference."""
+        count, own = len(places), sparse.coo_array(matrix)
+        whole = sparse.kron(2 * (np.eye(count) - 1 / (count + 1)), own, "coo")
+        rows, columns = places.ravel()[np.array(whole.coords)]
+        return cls(rows, columns, whole.data, count * rank)
+
+
+class Smoothing(NamedTuple):
+    """The range of the weight of a penalty, and when the fit has settled: at a change
+    of so many squared standard errors."""
+
+    least: float
+    most: float
+    start: float
+    tolerance: float
 
 
 class PenalisedFit:
     """Fits `outcome` on K × n `columns`, of which the last is the intercept.
+
+    `fixed` is a further penalty. `near` is a fit of the same columns to start from.
 
     Attributes
     ----------
@@ -35,82 +64,138 @@ class PenalisedFit:
     inverse : of the information plus the penalty
     """
 
+    _point: Maximum
+    _score: Floats
+    _gram: Floats
+
     def __init__(
         self,
         columns: Floats,
         penalties: Sequence[Penalty],
         outcome: Outcome,
-        ridge: float,
+        fixed: Floats,
+        smoothing: Floats,
+        limits: Smoothing,
+        near: "PenalisedFit | None" = None,
     ) -> None:
-        self._outcome, self._penalties, self._ridge = outcome, penalties, ridge
-        count = math.prod(outcome.family.shape)
-        self.level, self.beta = outcome.level, np.zeros(count * len(columns))
-        self._is_slope = np.tile(np.arange(len(columns)) < len(columns) - 1, count)
-        self.smoothing = np.full(len(penalties), 10.0)
-        newton = Newton(columns, outcome, self.level + outcome.offset)
-        point = newton.at(self.beta, self._effects(outcome.y - outcome.offset))
-        score, self._gram = newton.derivatives(point)
-        # Terms overlap, each smooth holding a constant. Pinning the directions that
-        # neither data nor penalty sees changes no fit, and keeps the algebra stable.
-        seen = outcome.within(columns)
-        gram = np.kron(np.eye(count), seen @ seen.T)
-        sizes, axes = np.linalg.eigh(gram + self._total_penalty())
-        unseen = axes[:, sizes < 2 * _RIDGE + 1e-14 * sizes[-1]]
-        pin, moment = unseen @ unseen.T, score
-        ranks = [np.linalg.matrix_rank(p.matrix, hermitian=True) for p in penalties]
-        for _ in iterations(200, "The smoothing"):
-            self.penalty = newton.penalty = self._total_penalty()
-            self.inverse = np.linalg.inv(self._gram + self.penalty + pin)
-            before, target = self.beta, self.inverse @ moment
-            if outcome.is_least_squares:  # one step is exact, and changes no weight
-                rest = outcome.y - outcome.offset - target @ columns
-                point = newton.at(target, self._effects(rest))
-            else:
-                point = newton.moved(newton.at(before, point.effects), target - before)
-                score, self._gram = newton.derivatives(point)
-                moment = self._gram @ point.coefficients + score
-            self.beta, self.eta = point.coefficients, point.eta
-            self.edf = float((self.inverse * self._gram).sum())
-            self.dispersion, step = self._dispersion(self.eta), self.beta - before
-            if step @ self._gram @ step < 1e-4 * self.dispersion:
+        self._outcome, self._penalties, self._limits = outcome, penalties, limits
+        self._fixed = fixed + _RIDGE * np.eye(len(fixed))
+        self.level, self.smoothing = outcome.level, smoothing.copy()
+        self._newton = Newton(columns, outcome, self.level + outcome.offset)
+        if near:
+            self._newton, self._point = near._newton, near._point
+            self._score, self._gram = near._score, near._gram
+        else:
+            zero = np.zeros(len(fixed))
+            self._stand_at(self._newton.at(zero, self._null_effects()))
+        self.beta, self.dispersion = self._point.coefficients, 1.0
+        # A new quadratic form costs as much as this many updates.
+        patience = max(
+            columns.shape[1] // len(fixed) // math.prod(outcome.family.shape), 2
+        )
+        for _ in iterations(_MOST_UPDATES, "The smoothing"):
+            before = self.beta
+            self._solve(_MOST_UPDATES if outcome.is_least_squares else patience)
+            self._move()
+            if outcome.is_least_squares or self._is_near(before):
                 break
-            self._update_smoothing(ranks)
 
-    def _effects(self, rest: Floats) -> Floats | float:
-        """The fixed effects of least squares on `rest`; else those of a null model."""
+    def _null_effects(self) -> Floats | float:
         outcome = self._outcome
-        if not (outcome.group_means and outcome.has_fixed_effects):
+        if not outcome.has_fixed_effects:
             return 0.0
-        if outcome.is_least_squares:
-            return outcome.group_means.explained(rest)
         return Fit.intercept_only(outcome).eta - outcome.offset - self.level
 
-    def _update_smoothing(self, ranks: Sequence[int]) -> None:
-        for i, (own, matrix) in enumerate(self._penalties):
-            block = self.inverse[np.ix_(own, own)]
-            spare = ranks[i] - self.smoothing[i] * (block * matrix).sum()
-            wiggle = max(self.beta[own] @ matrix @ self.beta[own], 1e-100)
-            self.smoothing[i] = np.clip(self.dispersion * spare / wiggle, _LEAST, _MOST)
+    def _stand_at(self, point: Maximum) -> None:
+        self._point, (self._score, self._gram) = point, self._newton.derivatives(point)
+
+    def _is_near(self, beta: Floats) -> bool:
+        step = self.beta - beta
+        return bool(step @ self._gram @ step < self._limits.tolerance * self.dispersion)
+
+    def _solve(self, most_updates: int) -> None:
+        """Find the smoothing and the coefficients that suit the quadratic form."""
+        moment = self._gram @ self._point.coefficients + self._score
+        for update in range(most_updates):
+            if hasattr(self, "inverse"):
+                self._update_smoothing()
+            self.penalty = self._total_penalty()
+            self._invert(self._gram + self.penalty)
+            before, self.beta = self.beta, self.inverse @ moment
+            self.edf = float(np.vdot(self.inverse, self._gram))
+            self.dispersion = self._dispersion()
+            if update and self._is_near(before):
+                return
+
+    def _invert(self, matrix: Floats) -> None:
+        root, failed = lapack.dpotrf(matrix, lower=True)
+        if failed:  # rounding can leave it short of positive definite
+            self.inverse = np.linalg.pinv(matrix, hermitian=True)
+            self._log_determinant = float(np.linalg.slogdet(matrix)[1])
+            return
+        self._log_determinant = 2 * float(np.log(root.diagonal()).sum())
+        half = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
+        self.inverse = half + half.T
+        self.inverse.flat[:: len(half) + 1] /= 2
+
+    def _move(self) -> None:
+        """To `beta`, as far as the likelihood itself allows."""
+        newton, start = self._newton, self._point
+        newton.penalty = self.penalty
+        start = start._replace(
+            deviance=newton.penalised(start.likelihood, start.coefficients)
+        )
+        point = newton.moved(start, self.beta - start.coefficients)
+        if not self._outcome.is_least_squares:  # else the quadratic form stays exact
+            self._stand_at(point)
+        self.beta, self.eta = point.coefficients, point.eta
+        self._deviance = point.deviance
+
+    def _update_smoothing(self) -> None:
+        least, most = self._limits.least, self._limits.most
+        for i, (rows, columns, values, rank, caution) in enumerate(self._penalties):
+            spare = rank - self.smoothing[i] * self.inverse[rows, columns] @ values
+            wiggle = max(self.beta[rows] * values @ self.beta[columns], 1e-100)
+            weight = caution * self.dispersion * max(spare, 1e-12) / wiggle
+            self.smoothing[i] = min(max(weight, least), most)
 
     def _total_penalty(self) -> Floats:
-        total = np.diag(self._ridge * self._is_slope + _RIDGE)
-        for weight, (own, matrix) in zip(self.smoothing, self._penalties, strict=True):
-            total[np.ix_(own, own)] += weight * matrix
+        total = self._fixed.copy()
+        for weight, penalty in zip(self.smoothing, self._penalties, strict=True):
+            total[penalty.rows, penalty.columns] += weight * penalty.values
         return total
 
-    def _dispersion(self, eta: Floats) -> float:
-        outcome = self._outcome
+    def _dispersion(self) -> float:
+        outcome, point = self._outcome, self._point
         if not outcome.family.estimates_dispersion:
             return 1.0
-        pearson = outcome.scores(eta) / outcome.row_scale(eta)
-        least = 1e-12 * outcome.y.var() if outcome.is_least_squares else 0
-        df_resid = max(len(eta) - outcome.n_parameters(self.edf), 1)
-        return float(max(pearson @ pearson / df_resid, least, 1e-200))
+        squares, least = point.likelihood.residual @ point.likelihood.residual, 0.0
+        if outcome.is_least_squares:
+            step, least = self.beta - point.coefficients, 1e-12 * outcome.y.var()
+            squares -= step @ (2 * self._score - self._gram @ step)
+        df_resid = max(len(outcome.y) - outcome.n_parameters(self.edf), 1)
+        return float(max(squares / df_resid, least, 1e-200))
 
-    def edf_of(self, columns: Floats) -> float:
-        """The effective degrees of freedom of a fit on just these columns."""
+    @property
+    def log_evidence(self) -> float:
+        """The likelihood with the coefficients integrated out, by Laplace's method;
+        but for the determinants of the penalties, which must be of full rank."""
+        outcome, n_rows = self._outcome, len(self._outcome.y)
+        misfit = self._deviance
+        if outcome.family.estimates_dispersion:
+            misfit = (n_rows - outcome.n_parameters(1)) * np.log(max(misfit, 1e-200))
+        ranks = [penalty.rank for penalty in self._penalties]
+        fixed = self._fixed.diagonal()
+        prior = ranks @ np.log(self.smoothing) + np.log(fixed[fixed > 2 * _RIDGE]).sum()
+        return float(prior - misfit - self._log_determinant) / 2
+
+    def edf_of(self, columns: Floats, idle: Floats) -> float:
+        """The effective degrees of freedom of a fit on just these columns, without
+        the `idle` part of the penalty."""
         used = np.ix_(columns, columns)
         gram = self._gram[used]
         # Without it, rounding would count in the directions that terms share.
         ridge = 1e-6 * np.trace(gram) / len(gram) * np.eye(len(gram))
-        return float(np.trace(np.linalg.solve(gram + self.penalty[used] + ridge, gram)))
+        return float(
+            np.trace(np.linalg.solve(gram + (self.penalty - idle)[used] + ridge, gram))
+        )

@@ -8,7 +8,8 @@ from scopstats.models.linear import LinearModel
 from scopstats.models.model import Model
 from scopstats.models.training import Training
 
-REFITS = ("ols", "glm", "gam", "index")
+SHRUNK = "shrunk"  # it needs the candidates too
+REFITS = ("ols", "glm", "gam", "index", SHRUNK)
 
 
 def refitted(kind: str, found: Training, data: Any, own: LinearModel) -> Model:

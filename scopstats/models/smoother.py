@@ -16,9 +16,23 @@ from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import Span
 from scopstats.inference.covariance import left_out_influence
 from scopstats.inference.tails import p_value
-from scopstats.models.penalised import PenalisedFit, Penalty
+from scopstats.models.penalised import PenalisedFit, Penalty, Smoothing
 from scopstats.models.pieces import Piece, basis_of
 from scopstats.models.smooth_tests import contains, piece_tests
+
+# Beyond these weights, pygam's Cholesky factor of the penalty fails.
+_SMOOTHING = Smoothing(least=1e-4, most=1e5, start=10.0, tolerance=1e-4)
+
+
+def _unseen(basis: Floats, penalties: Sequence[Penalty], fixed: Floats) -> Floats:
+    """Terms overlap, each smooth holding a constant. Pinning the directions that
+    neither data nor penalty sees changes no fit, and keeps the algebra stable."""
+    total = fixed + np.kron(np.eye(len(fixed) // len(basis)), basis @ basis.T)
+    for penalty in penalties:
+        total[penalty.rows, penalty.columns] += _SMOOTHING.start * penalty.values
+    sizes, axes = np.linalg.eigh(total)
+    unseen = axes[:, sizes < 1.5e-8 + 1e-14 * sizes[-1]]
+    return unseen @ unseen.T
 
 
 class Smoother:
@@ -35,13 +49,17 @@ class Smoother:
         places = np.arange(count * len(basis)).reshape(count, -1)
         self._places = [places[:, a:b].ravel() for a, b in pairwise(ends)]
         smooth = [i for i, piece in enumerate(pieces) if piece.is_smooth]
-        # So that the fit is the same whichever class is the reference.
-        classes = 2 * (np.eye(count) - 1 / (count + 1))
-        penalties = [
-            Penalty(self._places[i], np.kron(classes, pieces[i].penalty()))
-            for i in smooth
-        ]
-        self.fit = PenalisedFit(basis, penalties, outcome, ridge)
+        penalties = []
+        for i in smooth:
+            matrix, own = pieces[i].penalty(), self._places[i].reshape(count, -1)
+            rank = np.linalg.matrix_rank(matrix, hermitian=True)
+            penalties.append(Penalty.of(own, matrix, int(rank)))
+        fixed = np.diag(ridge * (places < places[:, -1:]).ravel())
+        start = np.full(len(penalties), _SMOOTHING.start)
+        self._pin = _unseen(outcome.within(basis), penalties, fixed)
+        self.fit = PenalisedFit(
+            basis, penalties, outcome, fixed + self._pin, start, _SMOOTHING
+        )
         self.smoothing = np.full(len(pieces), np.nan)
         self.smoothing[smooth] = self.fit.smoothing
         self.coefficients = self.fit.beta.reshape(*outcome.family.shape, -1).copy()
@@ -75,7 +93,7 @@ class Smoother:
         `influence` may be of further parameters too, after the pieces'.
         """
         covariance, inverse = influence @ influence.T, self.fit.inverse
-        bias = inverse @ self.fit.penalty @ inverse
+        bias = inverse @ (self.fit.penalty - self._pin) @ inverse
         if self.ridge:  # residuals near 0 would flatter the sandwich
             bias = inverse
         covariance[: len(bias), : len(bias)] += self.fit.dispersion * bias
@@ -90,9 +108,11 @@ class Smoother:
             used = np.ones(len(places), dtype=bool)
             for other, own in zip(self.pieces, self._places, strict=True):
                 used[own] = not contains(other, piece)
-            larger = self.fit.edf if used.all() else self.fit.edf_of(places[used])
+            larger = (
+                self.fit.edf if used.all() else self.fit.edf_of(places[used], self._pin)
+            )
             used[self._places[i]] = False
-            edfs[i] = max(larger - self.fit.edf_of(places[used]), 0)
+            edfs[i] = max(larger - self.fit.edf_of(places[used], self._pin), 0)
         smooth = ~np.isnan(self.smoothing)
         if edfs[smooth].any():
             left = max(

@@ -12,16 +12,20 @@ from scopstats.report.axes import Axes, label_dates, one_axes, plain, say, sever
 
 
 def effect_plots(
-    effects: Mapping[str, Effects], names: Sequence[Hashable], label: str
+    effects: Mapping[str, Effects],
+    names: Sequence[Hashable],
+    chief: Sequence[Hashable],
+    paired: Sequence[Hashable],
+    label: str,
 ) -> dict[str | None, Callable[[Axes | None], Axes]]:
-    """All the variables, each one, and each pair of continuous ones. There are
-    `effects` for each class of a multinomial model, which has no plots of pairs."""
+    """The `chief` variables together, each of `names`, and each continuous pair of the
+    `paired`. A multinomial model has `effects` for each class, and no such pairs."""
     plots: dict[str | None, Callable[[Axes | None], Axes]] = {
-        None: partial(_panels, effects, names, label)
+        None: partial(_panels, effects, chief, label)
     }
     plots |= {str(name): partial(_one, effects, name, label) for name in names}
     first, *others = effects.values()
-    for a, b in permutations(() if others else filter(first.is_continuous, names), 2):
+    for a, b in permutations(() if others else filter(first.is_continuous, paired), 2):
         plots.setdefault(f"{a}:{b}", partial(_pair, first, a, b, label))
     return plots
 

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 from scopstats.checks import check_choice, refuse_idle
 from scopstats.errors import ScopWarning, counted
-from scopstats.models.gam import AdditiveModel, SmoothModel
+from scopstats.models.gam import SmoothModel
 from scopstats.models.index import CalibratedModel, Index, IndexModel
 from scopstats.models.linear import LinearModel
-from scopstats.models.model import Model
+from scopstats.models.model import CurvedModel, Model
 from scopstats.models.partial_effects import Effects
+from scopstats.models.shrunk.model import ShrunkModel
 from scopstats.report import diagnostics, model_charts
 from scopstats.report.axes import Axes, one_axes
 from scopstats.report.description import (
@@ -30,13 +31,16 @@ from scopstats.report.linear import (
 from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
 from scopstats.report.render.numbers import number_text, p_text, statistic_text
 from scopstats.report.render.summary import Summary
+from scopstats.report.shrunk import plot_importance, shrunk_blocks
 from scopstats.report.survival import plot_survival
 
+_MOST_PANELS = 9
 Plots: TypeAlias = dict[str | None, Callable[[Axes | None], Axes]]
 
 
 def refit_report(model: Model) -> Summary:
     training, terms = model.training, " + ".join(model.terms) or "1"
+    terms += ", and the rest shrunk" * isinstance(model, ShrunkModel)
     title = f"{model.title}: {training.sample.response.label} ~ {terms}"
     error = f"MSE {number_text(model.mse)}, " if model.outcome.family.is_glm else ""
     size = f"AIC {model.aic:,.1f} on {round(model.df, 1):g} df"
@@ -58,6 +62,8 @@ def _body(model: Model) -> list[Block]:
                 "outside."
             )
             return [*_weights(model.index), Table(["θ′x", "Fit"], rows), Notes([note])]
+        case ShrunkModel():
+            return shrunk_blocks(model)
         case IndexModel():
             return [*_weights(model.index), *_smooths(model)]
     assert isinstance(model, SmoothModel)
@@ -130,13 +136,20 @@ def _own_plots(model: Model) -> Plots:
             }
         case IndexModel() | CalibratedModel():
             return dict.fromkeys((None, "index"), partial(_plot_link, model))
-    assert isinstance(model, AdditiveModel)
+    assert isinstance(model, CurvedModel)
     names = model.outcome.family.classes[1:] if model.outcome.family.shape else [""]
     effects = {
         str(name): Effects(model.training, partial(model.contrast, equation))
         for name, equation in zip(names, model.equations, strict=True)
     }
-    return effect_plots(effects, model.training.frame.columns, effect_label(model))
+    variables, label = model.training.frame.columns.tolist(), effect_label(model)
+    if not isinstance(model, ShrunkModel):
+        return effect_plots(effects, variables, variables, variables, label)
+    keys = model.keys
+    chief = list(dict.fromkeys(name for key in keys for name in key))[:_MOST_PANELS]
+    paired = list(dict.fromkeys(name for key in keys if len(key) == 2 for name in key))
+    plots = effect_plots(effects, variables, chief, paired, label)
+    return plots | {"importance": partial(plot_importance, model)}
 
 
 def _plot_link(model: IndexModel | CalibratedModel, ax: Axes | None) -> Axes:

@@ -27,6 +27,8 @@ def selection_report(record: Record, model: LinearModel) -> Summary:
     )
     warnings = [*_identifiers(record, model.training), *_curvature(record, model)]
     warnings += family_advice(model)
+    if record.leftover and (advice := record.leftover()):
+        warnings.append(advice)
     return Summary(
         [
             Title(f"{record.title}: {' '.join(record.formula.split())}"),

@@ -25,6 +25,7 @@ from scopstats.models.limits import Limits
 from scopstats.models.pieces import Levels, Line, Piece, Spline
 from scopstats.models.predictor import Predictor
 from scopstats.models.scatter import Scatter
+from scopstats.models.shrunk.blocks import ShrunkEquation
 from scopstats.models.smearing import Logarithm, Smearing
 from scopstats.nonlinear.design import Ridge, RidgeDesign
 from scopstats.saving.baselines import group_codecs
@@ -42,6 +43,7 @@ from scopstats.saving.codecs import (
     require,
     whole,
 )
+from scopstats.saving.shrunk import BLOCKS
 from scopstats.saving.variables import NAME, variable_codec
 
 _MOST_COLUMNS = 100_000
@@ -113,6 +115,7 @@ _KINDS: dict[str, tuple[type, Codec]] = {
         IndexEquation,
         record(IndexEquation, direction=_DIRECTION, pieces=_PIECES, **_ESTIMATES),
     ),
+    "shrunk": (ShrunkEquation, record(ShrunkEquation, blocks=BLOCKS, **_ESTIMATES)),
     "monotone": (
         MonotoneEquation,
         record(MonotoneEquation, direction=_DIRECTION, knots=_VECTOR, heights=_VECTOR),
@@ -164,6 +167,10 @@ def _predictor(*fields: Any) -> Predictor:
     parts = getattr(equation, "equations", [equation])
     sizes = (piece.size for part in parts for piece in getattr(part, "pieces", ()))
     require(sum(sizes) <= _MOST_COLUMNS, "has too many coefficients")
+    for part in parts:
+        if isinstance(part, ShrunkEquation):
+            size = sum(block.size for block in part.blocks)
+            require(size + 1 == len(part.coefficients), "needs a coefficient a column")
     values = {
         atom: np.zeros(1, dtype=int) if each.is_factor else each.mean[:, None]
         for atom, each in design.variables.items()

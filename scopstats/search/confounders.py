@@ -6,14 +6,17 @@ predicts the response would drop it. Here nothing is dropped while the rows allo
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from scopstats.arrays import Floats, Ints
 from scopstats.candidates.space import Space
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.outcome import Outcome
+from scopstats.fitting.span import residualise
 from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import columns_of
 from scopstats.formula.terms import Term
@@ -21,8 +24,10 @@ from scopstats.inference.catalogue import choose_test
 from scopstats.search.path import Path
 from scopstats.search.problem import Problem
 from scopstats.search.testers import Tester
+from scopstats.tolerances import TINY
 
 _LAX = 0.01
+_DOUBT = 9  # a χ²
 _ROWS_A_FALSE_TERM = 50  # among very many candidates, the level falls to keep to this
 _EVENTS_A_COLUMN = 5  # with fewer, maximum likelihood exaggerates
 _MOST_COLUMNS, _MOST_CELLS = 1_000, 20_000_000
@@ -33,6 +38,7 @@ class Confounders(NamedTuple):
     terms: list[Term]
     method: str  # for the report
     n_candidates: int
+    overfit: float = 1.0  # the factor by which choosing them shrinks a standard error
 
 
 def confounders(
@@ -72,12 +78,19 @@ def confounders(
         )
     terms, hierarchy = dict.fromkeys(start), problem.options.hierarchy
     half = max(room, 2) / 2
-    targets = [(cause, half / len(causes)) for cause in causes]
-    for target, most in [*targets, (outcome.for_search(), half)]:
-        path = Path(space, target, hierarchy, start)
-        _add_laxly(path, level, most)
+    for cause in causes:
+        path = Path(space, cause, hierarchy, start)
+        _add_laxly(path, level, half / len(causes))
         terms |= dict.fromkeys(path.roles)
-    return Confounders(list(terms), method, len(space))
+    # Less the exposure's effect, or its noise would count as the response's.
+    target = _net_of(columns, Path(space, outcome.for_search(), hierarchy, terms).fit)
+    path = Path(space, target, hierarchy, start)
+    _add_laxly(path, level, half)
+    terms |= dict.fromkeys(path.roles)
+    # A useless term that passes takes this many variances out of the residuals, not 1.
+    taken_out = level * len(space) * (special.chdtri(1, level) + 1)
+    overfit = math.sqrt(1 + taken_out / max(path.fit.df_resid, taken_out))
+    return Confounders(list(terms), method, len(space), overfit)
 
 
 def _without(space: Space, exposures: Sequence[Term]) -> Space:
@@ -110,6 +123,25 @@ def _scores(
         (problem.adopt(name, Fit(cause, span).eta),)
         for name, cause in zip(names, causes, strict=True)
     ]
+
+
+def _net_of(columns: Floats, fit: Fit) -> Outcome:
+    """The outcome, with the effect of some columns beside `fit` in its offset. An
+    effect that is in doubt is shrunk, as it may be the missing confounders' own."""
+    outcome, larger = fit.outcome, fit.plus({"exposure": columns})
+    gain, rank = larger.wald("exposure")
+    if outcome.family.shape or not rank or larger.is_exact:
+        return outcome
+    dispersion = (
+        larger.rss / max(larger.df_resid, 1)
+        if outcome.family.estimates_dispersion
+        else 1
+    )
+    share = max(1 - _DOUBT * rank * dispersion / max(gain, TINY), 0)
+    plain = Fit(outcome.for_least_squares(larger.eta - outcome.offset), fit.span)
+    own = residualise(outcome.within(columns) * outcome.root_weights, fit.span.basis)
+    slopes = np.linalg.lstsq(own.T, plain.residual)[0]
+    return replace(outcome, offset=outcome.offset + share * slopes @ columns)
 
 
 def _add_laxly(path: Path, level: float, most_columns: float) -> None:

@@ -81,9 +81,10 @@ class Problem:
         )
         predictors = [atoms[i] for i in used.tolist()]
         sample = read_sample(frame, response, predictors, options, findings)
-        self.all_rows, (self.sample, self.held_out) = sample.rows, sample.split()
+        self.whole, (self.sample, self.held_out) = sample, sample.split()
+        self.all_rows = sample.rows
         if within is not None:
-            self.sample = self.sample.subset(within, "It")
+            self.sample = self.whole = self.sample.subset(within, "It")
         self.base = Base(atoms, used, self.sample.rows, options.missing == "indicator")
         self._refuse_skipped(exposure, "exposure")
         if within is None:  # in a subsample, a rare flag may just be constant

@@ -62,6 +62,7 @@ class Record:
     nearest_miss: Miss | None
     alternatives: Mapping[str, Mapping[str, float]]  # weights, by label
     curvature: Deferred | None = None  # along what the residuals bend, if anything
+    leftover: Deferred | None = None  # advice, if the shrunk refit would do better
     adjusted: Mapping[str, Adjusted] | None = None  # by the label of a coefficient
     accounts: Sequence[Account] = ()
     ledgers: Mapping[str, Sequence[tuple[int, float]]] | None = None  # tests, wealth

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from scopstats.fitting.added import AddedVariables
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.outcome import Outcome
@@ -112,6 +114,18 @@ class Search(ABC):
         if problem.held_out is None:
             return training
         return training.holding_out(problem.held_out, problem.all_rows)
+
+    def training_with_all(self) -> Training:
+        """The chosen terms, beside every variable that could be tested; on all rows."""
+        base, sample = self.problem.base, self.problem.whole
+        atoms = {i: base.atoms[i] for i in np.flatnonzero(base.width).tolist()}
+        found = self.training().linear()
+        if self.problem.held_out is None:
+            sample = sample._replace(rows=base.rows)  # adopted ones too
+        training = Training.of(atoms, found.terms, found.centred, sample)
+        chosen = (term for term, role in self.roles.items() if role == "selected")
+        thresholds = dict.fromkeys(chosen, self._untested_level)
+        return replace(training, thresholds=thresholds, n_tests=self.n_tests)
 
     def _missed(self, result: TermTest) -> None:
         self.nearest_miss = self.path.space.label(result.term), result
