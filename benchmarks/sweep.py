@@ -89,7 +89,7 @@ def run(folder, table):
         if fit is None:
             continue
         counts["searches"] += 1
-        kinds = ("ols", "glm", "gam", "index")
+        kinds = ("ols", "glm", "gam", "index", "shrunk")
         models = {"selection": fit} | {k: attempt(k, fit.refit, k) for k in kinds}
         for kind, model in models.items():
             if model is None:

@@ -10,7 +10,15 @@ from numpy.testing import assert_allclose
 from scipy import linalg, optimize, special, stats
 from test_responses import KINDS, rows, search
 
-from scopstats import ScopError, compare, load, load_dataset, scop, stepwise
+from scopstats import (
+    ScopError,
+    ScopWarning,
+    compare,
+    load,
+    load_dataset,
+    scop,
+    stepwise,
+)
 from scopstats.families import LEAST_SQUARES
 from scopstats.fitting.outcome import Outcome
 from scopstats.models.shrunk import model
@@ -152,11 +160,40 @@ def test_the_estimators_take_it(df):
     assert ScopRegressor(refit="shrunk").fit(x, df.y).score(x, df.y) > 0.7
     classes = pd.qcut(df.y, 3, labels=False)
     assert ScopClassifier(refit="shrunk").fit(x, classes).score(x, classes) > 0.6
-    with pytest.raises(ScopError, match="gap in c"):
-        ScopRegressor(refit="shrunk").fit(x, df.y).predict(x.assign(c=np.nan))
+    with pytest.raises(ScopError, match="gap in a"):
+        ScopRegressor(refit="shrunk").fit(x, df.y).predict(x.assign(a=np.nan))
 
 
 def test_past_its_limit_it_is_refused(df, monkeypatch):
     monkeypatch.setattr(model, "MOST_CELLS", 500)
     with pytest.raises(ScopError, match="Its limits are"):
         stepwise("y ~ .", df).refit("shrunk")
+
+
+def test_a_variable_that_was_not_selected_cannot_stop_a_prediction(rng, tmp_path):
+    train, test = simulated(200, 3, [1])
+    train["g"], train["h"] = rng.choice(list("abc"), (2, 200))
+    train["y"] += 2 * (train.h == "a")
+    model = stepwise("y ~ .", train).refit("shrunk")
+    model.save(tmp_path / "model.json")
+    known = test[:4].assign(g="a", h="a")
+    new = known.assign(g=["a", "z", None, "a"], x2=[*known.x2[:3], np.nan])
+    for each in (model, load(tmp_path / "model.json")):
+        with pytest.warns(ScopWarning, match=r"x2 \(1 row\), g \(2 rows\).*average"):
+            assert np.allclose(each.predict(new), model.predict(known), atol=0.1)
+        with pytest.raises(ScopError, match="h has levels that the model never saw"):
+            each.predict(known.assign(h="z"))
+
+
+def test_it_does_not_miss_an_exact_fit(rng):
+    data = pd.DataFrame(rng.normal(size=(120, 12))).add_prefix("x")
+    data["mean"] = data.mean(axis=1)
+    fit = stepwise("x0 ~ .", data[:70])
+    assert np.allclose(fit.refit("shrunk").predict(data[70:]), data.x0[70:], atol=0.01)
+
+
+def test_counts_that_are_mostly_zero_are_not_fitted_exactly(rng):
+    data = pd.DataFrame(rng.normal(size=(90, 12))).add_prefix("x")
+    data["y"] = (data.x0 + data.x1 > 0.8) * rng.integers(3, 5, size=90)
+    model = stepwise("y ~ .", data, family="poisson").refit("shrunk")
+    assert model.mse > 0.05

@@ -1,5 +1,6 @@
 """The columns of a chosen model, coded and named as patsy would."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import patsy
 from scopstats.arrays import Floats
 from scopstats.checks import check_choice
 from scopstats.data.variables import Learnt, Variable
-from scopstats.errors import ScopError
+from scopstats.errors import ScopError, ScopWarning, counted, listed
 from scopstats.formula.atoms import Atom, Column, Missingness, power_label, term_label
 from scopstats.formula.terms import Term
 
@@ -56,7 +57,26 @@ class Design:
 
     def encode(self, frame: pd.DataFrame, unseen: str = "raise") -> Values:
         check_choice("unseen", unseen, ("raise", "nan"))
-        return {i: each.encode(frame, unseen) for i, each in self.variables.items()}
+        values, averaged, needed = {}, [], self.needed
+        for i, each in self.variables.items():
+            if i in needed:
+                values[i] = each.encode(frame, unseen)
+                continue
+            values[i], count = each.encode_or_average(frame)
+            if count:
+                averaged.append(f"{each.atom.label} ({counted(count, 'row')})")
+        if averaged:
+            message = (
+                f"There are new levels or new gaps in {listed(averaged)}. As that was "
+                "not selected, those rows get its average effect."
+            )
+            warnings.warn(message, ScopWarning, stacklevel=6)
+        return values
+
+    @property
+    def needed(self) -> set[int]:
+        """The variables without which a row cannot be predicted."""
+        return {atom for term in self.terms for atom in term}
 
     def numbers(self, atom: int, values: Values) -> Floats:
         """An atom of one column as a row of floats; a factor by its level numbers."""

@@ -60,6 +60,17 @@ class Variable:
             return np.where(np.isnan(values), self.mean[:, None], values)
         return values
 
+    def encode_or_average(self, frame: pd.DataFrame) -> tuple[Floats, int]:
+        """And the number of rows that are unknown. Those get the mean, or a level
+        beyond all the others."""
+        values = self.encode(frame, "nan")
+        is_unknown = values < 0 if self.is_factor else np.isnan(values)
+        if not is_unknown.any():
+            return values, 0
+        usual = len(self.levels) if self.is_factor else self.mean[:, None]
+        count = np.atleast_2d(is_unknown).any(axis=0).sum()
+        return np.where(is_unknown, usual, values), int(count)
+
     def _level_numbers(self, column: pd.Series, unseen: str) -> Ints:
         codes = match_levels(column, self.levels)
         if unseen == "raise":

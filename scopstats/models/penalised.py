@@ -48,6 +48,7 @@ class Smoothing(NamedTuple):
     most: float
     start: float
     tolerance: float
+    least_dispersion: float = 1e-200
 
 
 class PenalisedFit:
@@ -174,7 +175,7 @@ class PenalisedFit:
             step, least = self.beta - point.coefficients, 1e-12 * outcome.y.var()
             squares -= step @ (2 * self._score - self._gram @ step)
         df_resid = max(len(outcome.y) - outcome.n_parameters(self.edf), 1)
-        return float(max(squares / df_resid, least, 1e-200))
+        return float(max(squares / df_resid, least, self._limits.least_dispersion))
 
     @property
     def log_evidence(self) -> float:
@@ -183,7 +184,9 @@ class PenalisedFit:
         outcome, n_rows = self._outcome, len(self._outcome.y)
         misfit = self._deviance
         if outcome.family.estimates_dispersion:
-            misfit = (n_rows - outcome.n_parameters(1)) * np.log(max(misfit, 1e-200))
+            df = n_rows - outcome.n_parameters(1)
+            dispersion = max(misfit / df, self._limits.least_dispersion)
+            misfit = df * np.log(dispersion) + misfit / dispersion
         ranks = [penalty.rank for penalty in self._penalties]
         fixed = self._fixed.diagonal()
         prior = ranks @ np.log(self.smoothing) + np.log(fixed[fixed > 2 * _RIDGE]).sum()

@@ -36,6 +36,10 @@ class RidgeDesign(Design):
     ridges: Sequence[Ridge] = ()
     is_straight = False
 
+    @property
+    def needed(self) -> set[int]:
+        return set(self.variables)
+
     def matrix(self, values: Values, n_rows: int) -> Floats:
         """A variable that has a column of its own gets its whole mean slope there, so
         the ridges' columns give up theirs."""

@@ -54,7 +54,7 @@ def part_name(key: tuple[Any, ...]) -> str:
 class ShrunkModel(CurvedModel):
     """`training` has the search's terms, and every variable of its formula."""
 
-    title, is_straight = "Shrunk model", True
+    title = "Shrunk model"
     least_df = 30  # it can fit every row, and yet know its own error
 
     def __init__(self, training: Training) -> None:
@@ -63,6 +63,8 @@ class ShrunkModel(CurvedModel):
         self._selected = {atom for term in training.terms for atom in term}
         widths = [np.atleast_2d(each).shape[0] for each in training.values.values()]
         self._check_size([sum(widths)])
+        # Its curves are bounded, and so need a limit only where a link magnifies them.
+        self.is_straight = self.outcome.is_least_squares or sum(widths) > _CURVE_COLUMNS
         self._blind = [[kind, kind + 1] for kind in (_LINE, _LEVEL, _PAIR)]
         self.blocks = self._main_blocks()
         self.blocks += self._pairs()
@@ -87,7 +89,9 @@ class ShrunkModel(CurvedModel):
         if self._selected:
             apart = [[kind] for kind in range(_PRODUCT + 2)]
             informed = self._ridge.fitted(apart, blind)
-        strict = self._ridge.fitted([[kind + 1] for kind in _STRAIGHT], informed)
+        # From little shrinkage, lest it miss an exact fit.
+        own = [[kind + 1] for kind in _STRAIGHT]
+        strict = self._ridge.fitted(own, informed, start=1e-4)
         fits = [blind, informed, strict]
         evidence = [each.log_evidence for each in fits]
         trust = self._trust(max(evidence[1:]) - evidence[0]) if self._selected else 1

@@ -55,6 +55,11 @@ class Ridge:
         self._columns = np.vstack([*blocks, basis[-1:]]) if is_wide else basis
         self._cautions = {k: self._caution(p, scores) for k, p in self._parts.items()}
         self._squares = np.vecdot(self._columns, self._columns)
+        # Many zeros can be fitted exactly, which would make a count seem noiseless.
+        is_count = outcome.family.name == "poisson" and not (outcome.y % 1).any()
+        self._least_dispersion = (
+            float(np.median(outcome.weights)) if is_count else 1e-200
+        )
 
     def _caution(self, part: _Part, scores: Floats | None) -> float:
         """How much more the scores of a kind vary than on independent rows."""
@@ -68,7 +73,10 @@ class Ridge:
         return max(float(together / max(apart, TINY)), 1.0)
 
     def fitted(
-        self, groups: Sequence[Sequence[int]], near: "Shrunken | None" = None
+        self,
+        groups: Sequence[Sequence[int]],
+        near: "Shrunken | None" = None,
+        start: float | None = None,
     ) -> "Shrunken":
         """Each of the `groups` of kinds has one variance. Any other kind has none."""
         groups = [[kind for kind in each if kind in self._parts] for each in groups]
@@ -96,8 +104,8 @@ class Ridge:
             penalties,
             self._outcome,
             np.diag(fixed.ravel()),
-            np.clip(starts, 0.01, 100),
-            _SMOOTHING,
+            np.full(len(starts), start) if start else np.clip(starts, 0.01, 100),
+            _SMOOTHING._replace(least_dispersion=self._least_dispersion),
             near.fit if near else None,
         )
         weights = zip(groups, fit.smoothing * units, strict=True)
