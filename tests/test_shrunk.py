@@ -181,7 +181,7 @@ def test_a_variable_that_was_not_selected_cannot_stop_a_prediction(rng, tmp_path
     for each in (model, load(tmp_path / "model.json")):
         with pytest.warns(ScopWarning, match=r"x2 \(1 row\), g \(2 rows\).*average"):
             assert np.allclose(each.predict(new), model.predict(known), atol=0.1)
-        with pytest.raises(ScopError, match="h has levels that the model never saw"):
+        with pytest.raises(ScopError, match="h. has levels that the model never saw"):
             each.predict(known.assign(h="z"))
 
 
