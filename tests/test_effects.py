@@ -106,6 +106,13 @@ def test_effects_for_every_response(kind):
         assert_allclose(fit.effects("b").std_error, fit.table.std_error.b, rtol=1e-5)
 
 
+def test_the_effect_of_a_lagged_variable_is_the_sum_over_its_lags(rng):
+    data = pd.DataFrame({"x": rng.normal(size=200), "t": range(200)})
+    data["y"] = data.x + 2 * data.x.shift(2) + rng.normal(size=200)
+    fit = stepwise("y ~ 1", data, keep="lag(x, 0:2)", order="t")
+    assert fit.effects("x").estimate.item() == pytest.approx(fit.params[1:].sum())
+
+
 def test_effects_names_what_it_lacks(df):
     fit = stepwise("y ~ a + b", df)
     with pytest.raises(ScopError, match="'b' is not among.*adjust"):

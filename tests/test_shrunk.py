@@ -197,3 +197,15 @@ def test_counts_that_are_mostly_zero_are_not_fitted_exactly(rng):
     data["y"] = (data.x0 + data.x1 > 0.8) * rng.integers(3, 5, size=90)
     model = stepwise("y ~ .", data, family="poisson").refit("shrunk")
     assert model.mse > 0.05
+
+
+@pytest.mark.parametrize("kind", ["gam", "shrunk"])
+def test_a_lag_is_plotted_as_a_variable_of_its_own(rng, kind):
+    data = pd.DataFrame({"x": rng.normal(size=400), "t": range(400)})
+    data["y"] = 2 * np.sin(data.x.shift(1)) + rng.normal(size=400) / 4
+    model = stepwise("y ~ lag(x, 0:2)", data, order="t").refit(kind)
+    assert {"lag(x, 1)", "s(lag(x, 1))"} & set(model.table.index)
+    curves = (line.get_data() for line in model.plot("lag(x, 1)").lines)
+    x, effect = next(curve for curve in curves if len(curve[0]) == 200)
+    assert np.allclose(effect[abs(x) < 1.5], 2 * np.sin(x[abs(x) < 1.5]), atol=0.4)
+    plt.close("all")

@@ -16,11 +16,12 @@ from scopstats.arrays import Floats
 from scopstats.data.columns import as_factor, as_numbers, missing_rows
 from scopstats.data.frames import as_frame, fetch
 from scopstats.data.subgroups import subgroups
+from scopstats.data.variables import Variable
 from scopstats.errors import ScopError, listed
 from scopstats.families.ordinal import OrdinalLikelihood
 from scopstats.fitting.groups import GroupMeans
 from scopstats.fitting.weights import known_weights
-from scopstats.formula.atoms import Missingness, columns_of
+from scopstats.formula.atoms import Missingness, columns_of, is_lagged
 from scopstats.inference.wald import wald_table
 from scopstats.models.baselines import Classes
 from scopstats.models.model import Model
@@ -57,11 +58,11 @@ def average_effects(model: Model, name: Any, by: Hashable, data: Any) -> pd.Data
             "so it has no effect there. To estimate one, use adjust()."
         )
     name, rows = known[str(name)], _Rows(model, data, by)
-    is_factor = any(v.is_factor and name in v.atom.columns for v in valued)
+    own = [each for each in valued if name in each.atom.columns]
     groups = subgroups(rows.frame[by]) if by is not None else None
     classes, index, results = model.outcome.family.classes, [], []
     for change in _changes(
-        rows.frame[name], is_factor, model.training.frame[name], rows.reference(name)
+        rows.frame[name], own, model.training.frame[name], rows.reference(name)
     ):
         low, high = (rows.predicted(name, each) for each in (change.low, change.high))
         is_known = np.isfinite((high.values - low.values).sum(axis=0) / change.size)
@@ -80,10 +81,11 @@ def average_effects(model: Model, name: Any, by: Hashable, data: Any) -> pd.Data
 
 
 def _changes(
-    column: pd.Series, is_factor: bool, trained: pd.Series, reference: Any
+    column: pd.Series, variables: list[Variable], trained: pd.Series, reference: Any
 ) -> Iterator[_Change]:
     name, trained = column.name, trained[~missing_rows(trained)]
     numbers = as_numbers(trained)
+    is_factor = any(each.is_factor for each in variables)
     if is_factor or numbers is None or len(np.unique(numbers)) == 2:
         levels = as_factor(trained).categories.tolist()
         if len(levels) > (_MOST_LEVELS if numbers is None else 50):
@@ -99,6 +101,10 @@ def _changes(
     x, sd = as_numbers(column), numbers.std()
     if x is None:
         raise ScopError(f"{name} held numbers when the model was fitted. Convert it.")
+    if any(is_lagged(each.atom) for each in variables):
+        # A row feels the steps of earlier rows, so all take the same.
+        yield _Change(f"{name}: slope", x, x + _STEP * sd / 100, _STEP * sd / 100)
+        return
     # Small beside x too, for its logarithm; and within the range, for its root.
     step = _STEP * np.clip(np.abs(x), 1e-3 * sd, sd)
     low, high = np.maximum(x - step, np.nanmin(x)), np.minimum(x + step, np.nanmax(x))

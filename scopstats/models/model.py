@@ -151,7 +151,7 @@ class CurvedModel(Model):
 
     def contrast(self, equation: Any, *frames: pd.DataFrame) -> tuple[Floats, Floats]:
         """The predictor less its mean over the second frame, and half its interval."""
-        design = self.training.design
+        design, _ = self.training.with_lags_as_columns
         x, others = (
             equation.gradients(design, design.encode(f), len(f)) for f in frames
         )

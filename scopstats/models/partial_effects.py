@@ -24,8 +24,8 @@ class Effects:
     """
 
     def __init__(self, training: Training, contrast: Contrast) -> None:
-        self._frame, self._contrast = training.frame, contrast
-        variables = training.design.variables.values()
+        design, self._frame = training.with_lags_as_columns
+        variables, self._contrast = design.variables.values(), contrast
         self._declared = {
             each.atom.columns[0]
             for each in variables

@@ -14,7 +14,7 @@ from scopstats.data.frames import as_frame, require_columns
 from scopstats.data.rows import Rows
 from scopstats.data.variables import Learnt, learn
 from scopstats.fitting.sample import Sample
-from scopstats.formula.atoms import Atom, columns_of
+from scopstats.formula.atoms import Atom, Column, columns_of, is_lagged
 from scopstats.formula.shadowing import safe_among, shadowed
 from scopstats.formula.terms import Term
 
@@ -149,6 +149,21 @@ class Training:
     @property
     def values(self) -> Values:
         return self._learnt[1]
+
+    @cached_property
+    def with_lags_as_columns(self) -> tuple[Design, pd.DataFrame]:
+        """So that a lag can move while the other variables stay."""
+        variables, lags = dict(self.design.variables), {}
+        for i, each in self.design.variables.items():
+            if is_lagged(each.atom) and len(each.mean) <= 1:
+                values, levels = self.values[i], np.array(each.levels, dtype=object)
+                lags[each.atom.label] = levels[values] if each.is_factor else values[0]
+                variables[i] = replace(each, atom=Column(each.atom.label))
+        if not lags:
+            return self.design, self.frame
+        names = columns_of(each.atom for each in variables.values())
+        frame = self.frame.assign(**lags)[names]
+        return replace(self.design, variables=variables), frame
 
     @property
     def formula(self) -> str:

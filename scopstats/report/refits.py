@@ -142,7 +142,8 @@ def _own_plots(model: Model) -> Plots:
         str(name): Effects(model.training, partial(model.contrast, equation))
         for name, equation in zip(names, model.equations, strict=True)
     }
-    variables, label = model.training.frame.columns.tolist(), effect_label(model)
+    _, frame = model.training.with_lags_as_columns
+    variables, label = frame.columns.tolist(), effect_label(model)
     if not isinstance(model, ShrunkModel):
         return effect_plots(effects, variables, variables, variables, label)
     keys = model.keys

@@ -6,7 +6,7 @@ The *blind* one does not know which they are, so the search's luck cannot mislea
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -191,14 +191,17 @@ class ShrunkModel(CurvedModel):
         pairs = zip(self.coefficients, self._root.swapaxes(0, 1), strict=True)
         return [ShrunkEquation(self.blocks, row, root) for row, root in pairs]
 
+    def _names(self, atoms: Iterable[int]) -> list[Any]:
+        design, _ = self.training.with_lags_as_columns
+        return columns_of(design.variables[atom].atom for atom in atoms)
+
     def parts(self, values: Values, n_rows: int) -> dict[tuple[Any, ...], Floats]:
         """By the data's columns that each uses: linear predictors × rows."""
         design = self.training.design
         parts: dict[tuple[Any, ...], Floats] = {}
         own = contributions(self.blocks, self.coefficients, design, values, n_rows)
         for atoms, part in own.items():
-            names = columns_of(design.variables[atom].atom for atom in atoms)
-            key = tuple(sorted(names, key=str))
+            key = tuple(sorted(self._names(atoms), key=str))
             parts[key] = part + parts[key] if key in parts else part
         return parts
 
@@ -215,7 +218,7 @@ class ShrunkModel(CurvedModel):
         stack *= np.sqrt(weights / weights.sum() / stack.shape[1])
         total = stack.sum(axis=0).ravel()
         flat = stack.reshape(len(parts), len(total))
-        chosen = set(columns_of(self.training.atoms[atom] for atom in self._selected))
+        chosen = set(self._names(self._selected))
         columns = {
             "importance": np.linalg.norm(flat, axis=1),
             "share": flat @ total / max(total @ total, 1e-300),
