@@ -145,3 +145,12 @@ def test_a_kept_term_shows_its_adjusted_estimate(options):
 
 def test_a_randomised_term_needs_none(df):
     assert "Adjusted" not in str(scop("y ~ .", df, keep="b"))
+
+
+@pytest.mark.parametrize("exposure", ["lag(x, 1)", "lag(x, 2)"])
+def test_the_exposures_other_lags_are_confounders(rng, exposure):
+    x = pd.Series(rng.normal(size=600)).rolling(4).sum()
+    data = pd.DataFrame({"x": x, "y": x + rng.normal(size=600), "t": range(600)})
+    effect = adjust("y ~ lag(x, 0:2)", data.dropna(), exposure, order="t")
+    assert effect.crude.estimate.item() > 0.3
+    assert abs(effect.table.estimate.item()) < 0.15

@@ -113,6 +113,38 @@ def test_the_effect_of_a_lagged_variable_is_the_sum_over_its_lags(rng):
     assert fit.effects("x").estimate.item() == pytest.approx(fit.params[1:].sum())
 
 
+def test_an_infinite_slope_is_taken_over_a_step(rng):
+    data = pd.DataFrame({"k": rng.poisson(2, 300)})
+    fit = stepwise("y ~ sqrt(k)", data.assign(y=rng.normal(2 * np.sqrt(data.k))))
+    low, high = (data.k - 1).clip(0), (data.k + 1).clip(0, data.k.max())
+    slope = fit.params.iloc[1] * (np.sqrt(high) - np.sqrt(low)) / (high - low)
+    assert fit.effects("k").estimate["k: slope over ±1"] == pytest.approx(slope.mean())
+
+
+def test_the_slope_of_a_logarithm_over_many_orders_of_size(rng):
+    x = np.exp(3 * rng.normal(size=300))
+    fit = stepwise("y ~ log(x)", pd.DataFrame({"x": x, "y": rng.normal(np.log(x))}))
+    slope = fit.params.iloc[1] * np.mean(1 / x)
+    assert fit.effects("x").estimate.item() == pytest.approx(slope, rel=0.01)
+
+
+def test_the_shrunk_models_slope_is_not_that_of_its_ranks(rng):
+    x = rng.exponential(size=300) * (rng.random(300) < 0.5)
+    data = pd.DataFrame({"x": x, "y": rng.normal(np.sin(2 * x) + x, 0.3)})
+    ours = stepwise("y ~ x", data).refit("shrunk").effects("x").estimate.item()
+    assert ours == pytest.approx(np.mean(2 * np.cos(2 * x) + 1), abs=0.4)
+
+
+def test_effects_heed_frequencies_and_offsets(rng):
+    t = rng.uniform(1, 5, 300)
+    data = pd.DataFrame({"t": t, "c": rng.poisson(t**2), "n": 1 + 3 * (t > 3)})
+    fit = stepwise("c ~ log(t) + offset(log(t))", data, frequency="n")
+    slopes = (fit.predict(data.assign(t=t + 1e-6)) - fit.predict(data)) / 1e-6
+    for ours in (fit.effects("t"), fit.effects("t", data=data)):
+        expected = np.average(slopes, weights=data.n)
+        assert ours.estimate.item() == pytest.approx(expected, rel=1e-4)
+
+
 def test_effects_names_what_it_lacks(df):
     fit = stepwise("y ~ a + b", df)
     with pytest.raises(ScopError, match="'b' is not among.*adjust"):
@@ -137,7 +169,7 @@ def test_the_mean_of_a_logged_response(rng, tmp_path):
         fit.predict(new, interval="prediction", unlog=u) for u in (True, False)
     )
     assert_allclose(band.upper, np.exp(logs.upper))
-    with pytest.raises(ScopError, match="needs least squares on a logarithm"):
+    with pytest.raises(ScopError, match="needs least squares on the logarithm"):
         stepwise("sqrt(cost) ~ x", data).predict(new, unlog=True)
 
 

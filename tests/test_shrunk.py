@@ -209,3 +209,13 @@ def test_a_lag_is_plotted_as_a_variable_of_its_own(rng, kind):
     x, effect = next(curve for curve in curves if len(curve[0]) == 200)
     assert np.allclose(effect[abs(x) < 1.5], 2 * np.sin(x[abs(x) < 1.5]), atol=0.4)
     plt.close("all")
+
+
+def test_a_pair_with_a_factor_has_a_curve_for_each_level(rng):
+    data = pd.DataFrame({"x": rng.normal(size=400), "g": rng.choice(["a", "b"], 400)})
+    data["y"] = rng.normal(data.x * np.where(data.g == "a", 3, 1), 0.3)
+    ax = stepwise("y ~ x * g", data).refit("shrunk").plot("g:x")
+    curves = {line.get_label(): line.get_data() for line in ax.lines}
+    slopes = [np.polyfit(*curves[level], 1)[0] for level in "ab"]
+    assert_allclose(slopes, [3, 1], atol=0.2)
+    plt.close("all")

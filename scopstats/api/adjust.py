@@ -43,7 +43,8 @@ def adjust(
     {inputs}
     exposure : str
         A number, a flag or a factor, as in a formula: ``"treat"``, ``"log(dose)"``.
-        Rows that lack it are dropped. Candidates that use it are left out.
+        Rows that lack it are dropped. Candidates that use it are left out, but
+        another lag of it is a variable of its own.
     by : str or list of str, optional
         Columns whose subgroups each get their own estimate. A number with more than
         six values is cut into thirds.

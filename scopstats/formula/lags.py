@@ -2,9 +2,10 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 from scopstats.errors import ScopError
+from scopstats.formula.atoms import Atom, Expression, is_lagged
 from scopstats.formula.r_syntax import parsed
 
 MOST_LAGS = 1_000
@@ -29,6 +30,24 @@ def each_lag(text: str) -> list[str]:
         raise ScopError(f"lag() takes from 1 to {MOST_LAGS:,} lags: lag(x, 1:4).")
     values = found["values"]
     return [f"lag({values}, {step})" if step else values for step in steps]
+
+
+def lags_of(atom: Atom) -> set[tuple[Hashable, int]]:
+    """Each column whose values an atom takes, with how many rows back."""
+    if not (isinstance(atom, Expression) and is_lagged(atom)):
+        return {(name, 0) for name in atom.columns}
+
+    def within(node: ast.AST, back: int) -> Iterator[tuple[Hashable, int]]:
+        match node:
+            case ast.Call(ast.Name("_lag"), [values, ast.Constant(int(steps))]):
+                yield from within(values, back + steps)
+            case ast.Name(name) if name.startswith("_column"):
+                yield atom.columns[int(name.removeprefix("_column"))], back
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    yield from within(child, back)
+
+    return set(within(parsed(atom.source), 0))
 
 
 def has_lag(tree: ast.expr) -> bool:

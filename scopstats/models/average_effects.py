@@ -15,18 +15,20 @@ from scipy import special
 from scopstats.arrays import Floats
 from scopstats.data.columns import as_factor, as_numbers, missing_rows
 from scopstats.data.frames import as_frame, fetch
+from scopstats.data.frequency import frequencies
 from scopstats.data.subgroups import subgroups
 from scopstats.data.variables import Variable
 from scopstats.errors import ScopError, listed
 from scopstats.families.ordinal import OrdinalLikelihood
 from scopstats.fitting.groups import GroupMeans
 from scopstats.fitting.weights import known_weights
-from scopstats.formula.atoms import Missingness, columns_of, is_lagged
+from scopstats.formula.atoms import Expression, Missingness, columns_of, is_lagged
 from scopstats.inference.wald import wald_table
 from scopstats.models.baselines import Classes
 from scopstats.models.model import Model
 
 _STEP = 1e-5  # of a standard deviation
+_WIDE_STEP = 0.25  # where a slope at a point means little
 _MOST_LEVELS = 1_000
 
 
@@ -52,6 +54,12 @@ def average_effects(model: Model, name: Any, by: Hashable, data: Any) -> pd.Data
     predictor, variables = model.predictor, model.training.design.variables.values()
     valued = [v for v in variables if not isinstance(v.atom, Missingness)]
     known = {str(each): each for each in columns_of(v.atom for v in valued)}
+    for each in valued:
+        if each.atom.label == str(name) and str(name) not in known:
+            raise ScopError(
+                f"effects() moves a column of the data, and {name} is a term. Name "
+                f"{each.atom.columns[0]!r}, or read the term's coefficient in tidy()."
+            )
     if str(name) not in known:
         raise ScopError(
             f"{name!r} is not among the model's variables ({listed(known) or 'none'}), "
@@ -61,9 +69,7 @@ def average_effects(model: Model, name: Any, by: Hashable, data: Any) -> pd.Data
     own = [each for each in valued if name in each.atom.columns]
     groups = subgroups(rows.frame[by]) if by is not None else None
     classes, index, results = model.outcome.family.classes, [], []
-    for change in _changes(
-        rows.frame[name], own, model.training.frame[name], rows.reference(name)
-    ):
+    for change in _changes(name, own, model, rows):
         low, high = (rows.predicted(name, each) for each in (change.low, change.high))
         is_known = np.isfinite((high.values - low.values).sum(axis=0) / change.size)
         for code, group in enumerate([""] if groups is None else groups.categories):
@@ -81,9 +87,10 @@ def average_effects(model: Model, name: Any, by: Hashable, data: Any) -> pd.Data
 
 
 def _changes(
-    column: pd.Series, variables: list[Variable], trained: pd.Series, reference: Any
+    name: Hashable, variables: list[Variable], model: Model, rows: "_Rows"
 ) -> Iterator[_Change]:
-    name, trained = column.name, trained[~missing_rows(trained)]
+    trained = model.training.frame[name]
+    trained = trained[~missing_rows(trained)]
     numbers = as_numbers(trained)
     is_factor = any(each.is_factor for each in variables)
     if is_factor or numbers is None or len(np.unique(numbers)) == 2:
@@ -93,23 +100,38 @@ def _changes(
                 f"{name} enters the model in steps, so it has neither a slope nor "
                 "a few levels. Make those steps a column of the data, and search again."
             )
-        first = reference if reference in levels else levels[0]
+        reference = rows.reference(name)
+        first = levels[levels.index(reference) if reference in levels else 0]
         for level in levels:
             if level != first:
                 yield _Change(f"{name}: {level} against {first}", first, level, 1.0)
         return
-    x, sd = as_numbers(column), numbers.std()
+    x, sd = as_numbers(rows.frame[name]), numbers.std()
     if x is None:
         raise ScopError(f"{name} held numbers when the model was fitted. Convert it.")
     if any(is_lagged(each.atom) for each in variables):
         # A row feels the steps of earlier rows, so all take the same.
-        yield _Change(f"{name}: slope", x, x + _STEP * sd / 100, _STEP * sd / 100)
+        step = sd * (_STEP / 100 if model.is_smooth else _WIDE_STEP)
+        yield _Change(f"{name}: slope of a lasting change", x, x + step, step)
         return
-    # Small beside x too, for its logarithm; and within the range, for its root.
-    step = _STEP * np.clip(np.abs(x), 1e-3 * sd, sd)
+    # Small beside x too, for its logarithm.
+    steps = _STEP * np.where(x == 0, 1e-3 * sd, np.clip(np.abs(x), 1e-6 * sd, sd))
+    narrow, wider = (_about(x, each, f"{name}: slope") for each in (steps, 100 * steps))
+    expressions = [each for each in variables if isinstance(each.atom, Expression)]
+    near = [rows.mean_slope(each, name, narrow) for each in expressions]
+    far = [rows.mean_slope(each, name, wider) for each in expressions]
+    if model.is_smooth and np.allclose(near, far, rtol=0.05, atol=0):
+        yield narrow
+        return
+    step = 1 if (numbers % 1 == 0).all() and sd < 1 / _WIDE_STEP else _WIDE_STEP * sd
+    yield _about(x, step, f"{name}: slope over ±{step:.3g}")
+
+
+def _about(x: Floats, step: Floats | float, label: str) -> _Change:
+    """Within the range of x, for its root."""
     low, high = np.maximum(x - step, np.nanmin(x)), np.minimum(x + step, np.nanmax(x))
     high = np.where(high > low, high, high + step)
-    yield _Change(f"{name}: slope", low, high, high - low)
+    return _Change(label, low, high, high - low)
 
 
 class _Rows:
@@ -130,13 +152,13 @@ class _Rows:
             own = equation.eta(training.design, training.values, model.nobs)
             self._shift: Floats | float = model.eta - own
         else:
-            column = training.sample.options.weights
-            names = [
-                *self._predictor.columns,
-                *(c for c in (by, column) if c is not None),
-            ]
+            options = training.sample.options
+            more = (by, options.weights, options.frequency)
+            names = [*self._predictor.columns, *(c for c in more if c is not None)]
             self.frame = fetch(as_frame(data), names)[list(dict.fromkeys(names))]
-            self.weights = known_weights(column, self.frame)
+            self.weights = known_weights(options.weights, self.frame)
+            if options.frequency is not None:
+                self.weights = self.weights * frequencies(self.frame, options.frequency)
             self._shift = self._predictor.shift(self.frame, "raise")
         if outcome.groups and outcome.has_fixed_effects and data is None:
             # The fixed effects would give way to a change in the coefficients.
@@ -151,11 +173,31 @@ class _Rows:
             (v for k, v in levels if name in design.variables[k].atom.columns), None
         )
 
-    def predicted(self, name: Hashable, values: Any) -> _Prediction:
-        frame, design = self.frame.copy(deep=False), self._predictor.design
+    def _with(self, name: Hashable, values: Any) -> pd.DataFrame:
+        frame = self.frame.copy(deep=False)
         frame[name] = values
+        return frame
+
+    def mean_slope(self, variable: Variable, name: Hashable, change: _Change) -> float:
+        """Of the absolute values. It depends on the step at a jump or a root."""
+        ends = change.low, change.high
+        low, high = (variable.encode(self._with(name, each)) for each in ends)
+        return float(np.nanmean(np.abs(high - low) / change.size))
+
+    def _change_of_offset(self, name: Hashable, frame: pd.DataFrame) -> Floats | float:
+        own = [each for each in self._predictor.offsets if name in each.atom.columns]
+        if any(c not in frame for c in columns_of(each.atom for each in own)):
+            raise ScopError(
+                f"{name} is in an offset, whose other columns the model has not kept. "
+                "Pass the rows too: effects(..., data=df)."
+            )
+        return sum(each.encode(frame)[0] - each.encode(self.frame)[0] for each in own)
+
+    def predicted(self, name: Hashable, values: Any) -> _Prediction:
+        frame, design = self._with(name, values), self._predictor.design
         parts = design, design.encode(frame), len(frame)
         eta = self._model.equation.eta(*parts) + self._shift
+        eta = eta + self._change_of_offset(name, frame)
         gradients = np.nan_to_num(self._equations[0].gradients(*parts))
         if self._explained is not None:
             gradients -= self._explained

@@ -38,6 +38,7 @@ class Model(ABC):
     df: float
     least_df = 1  # for the t distribution of an interval
     is_straight = False  # whether it is a sum of plain columns
+    is_smooth = True  # whether its slope at a point is worth reading
 
     @cached_property
     @abstractmethod

@@ -13,6 +13,8 @@ from scopstats.errors import ScopError, listed
 from scopstats.formula.atoms import Missingness, columns_of
 from scopstats.models.training import Training
 
+_MOST_CURVES = 6
+
 # The linear predictor of some rows less its mean over others, and half its interval.
 Contrast = Callable[[pd.DataFrame, pd.DataFrame], tuple[Floats, Floats]]
 
@@ -115,6 +117,16 @@ class Effects:
         if (gaps := missing_rows(column)).any():
             grid = pd.concat([grid, column[gaps][:1]])
         return self._about_the_mean({name: grid}).assign(x=self._position(name, grid))
+
+    def curves_by(self, name: Hashable, factor: Hashable) -> dict[str, pd.DataFrame]:
+        """The joint effect: a curve for each of the factor's commonest levels."""
+        grid, known = self._grid(name, 100), self.known(factor)
+        codes, curves = distinct_values(known)[0], {}
+        for code in np.argsort(-np.bincount(codes), kind="stable")[:_MOST_CURVES]:
+            level = known.iloc[[(codes == code).argmax()]]
+            curve = self._about_the_mean({name: grid, factor: level.repeat(len(grid))})
+            curves[f"{level.item()}"] = curve.assign(x=self._position(name, grid))
+        return dict(sorted(curves.items()))
 
     def is_date(self, name: Hashable) -> bool:
         return self._frame[name].dtype.kind == "M"

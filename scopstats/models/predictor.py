@@ -73,8 +73,9 @@ class Predictor:
             return predicted
         if smearing is None:
             raise ScopError(
-                "unlog=True needs least squares on a logarithm, such as log(y) or "
-                f"log(y + 1); the response is {self.response}. Remove it."
+                "unlog=True needs least squares on the logarithm of one column, as in "
+                f"log(y) or log(y + 1); the response is {self.response}. Remove it, or "
+                "make what is logged a column of the data."
             )
         if interval is None:
             return pd.Series(

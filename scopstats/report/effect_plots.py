@@ -18,14 +18,14 @@ def effect_plots(
     paired: Sequence[Hashable],
     label: str,
 ) -> dict[str | None, Callable[[Axes | None], Axes]]:
-    """The `chief` variables together, each of `names`, and each continuous pair of the
-    `paired`. A multinomial model has `effects` for each class, and no such pairs."""
+    """The `chief` variables together, each of `names`, and each pair of the `paired`.
+    A multinomial model has `effects` for each class, and no plots of pairs."""
     plots: dict[str | None, Callable[[Axes | None], Axes]] = {
         None: partial(_panels, effects, chief, label)
     }
     plots |= {str(name): partial(_one, effects, name, label) for name in names}
     first, *others = effects.values()
-    for a, b in permutations(() if others else filter(first.is_continuous, paired), 2):
+    for a, b in permutations(() if others else paired, 2):
         plots.setdefault(f"{a}:{b}", partial(_pair, first, a, b, label))
     return plots
 
@@ -66,6 +66,13 @@ def _panels(
 def _pair(
     effects: Effects, first: Hashable, second: Hashable, label: str, ax: Axes | None
 ) -> Axes:
+    if effects.is_continuous(second) and not effects.is_continuous(first):
+        first, second = second, first
+    if not effects.is_continuous(second):
+        observed = effects.numbers(first) if effects.is_continuous(first) else None
+        names = f"{first}, by {second}", label
+        curves = effects.curves_by(first, second)
+        return model_charts.effect(curves, observed, names, one_axes(ax))
     heights, labels = effects.surface(first, second), (str(first), str(second), label)
     return model_charts.surface(
         heights, effects.points(first, second), labels, one_axes(ax)

@@ -18,7 +18,7 @@ from scopstats.fitting.fit import Fit
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import residualise
 from scopstats.formula import terms as algebra
-from scopstats.formula.atoms import columns_of
+from scopstats.formula.lags import lags_of
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import choose_test
 from scopstats.search.path import Path
@@ -94,10 +94,10 @@ def confounders(
 
 
 def _without(space: Space, exposures: Sequence[Term]) -> Space:
-    """The candidates that do not use an exposure's columns."""
+    """The candidates that do not use an exposure's values. Its other lags may stay."""
     atoms = space.base.atoms
-    names = set(columns_of(atoms[atom] for term in exposures for atom in term))
-    is_exposure = np.array([not names.isdisjoint(atom.columns) for atom in atoms])
+    own = {each for term in exposures for atom in term for each in lags_of(atoms[atom])}
+    is_exposure = np.array([not own.isdisjoint(lags_of(atom)) for atom in atoms])
     is_used = algebra.flagged(space.terms, is_exposure).any(axis=1)
     return Space(space.base, space.terms[~is_used])
 

@@ -55,6 +55,7 @@ class ShrunkModel(CurvedModel):
     """`training` has the search's terms, and every variable of its formula."""
 
     title = "Shrunk model"
+    is_smooth = False  # its curves follow the ranks, which are jagged
     least_df = 30  # it can fit every row, and yet know its own error
 
     def __init__(self, training: Training) -> None:
