@@ -106,9 +106,8 @@ class Adjustment(Summarised):
                 f"Poor overlap: {overlap}. The estimate then rests on the form of the "
                 "model, more than on comparing like with like.",
             )
-        self._notes += model.outcome.dependence.notes()[
-            : model.outcome.dependence.sequence is None
-        ]
+        if model.outcome.dependence.sequence is None:  # a series' note is about steps
+            self._notes += model.outcome.dependence.notes()
 
     def _estimated(self) -> list[tuple[str, str, int, Contrasts]]:
         return [

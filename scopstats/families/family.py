@@ -72,6 +72,10 @@ class Family(ABC):
         """Those that BIC counts."""
         return len(y)
 
+    def least_dispersion(self, y: Floats, weights: Floats) -> float:
+        """That a model which can fit every row may assume."""
+        return 1e-200
+
     def n_events(self, y: Floats) -> int:
         """The rows that do not have the commonest response."""
         return len(y) - int(np.unique(y, return_counts=True)[1].max())

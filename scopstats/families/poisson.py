@@ -22,6 +22,12 @@ class Poisson(LogLinear):
                 "count. Correct those values, or use family='gaussian'."
             )
 
+    def least_dispersion(self, y: Floats, weights: Floats) -> float:
+        """Many zeros can be fitted exactly, which would make a count seem noiseless."""
+        if (y % 1).any():
+            return super().least_dispersion(y, weights)
+        return float(np.median(weights))
+
     def score(self, y: Floats, eta: Floats) -> Floats:
         return y - self.mean(eta)
 

@@ -163,8 +163,7 @@ class Fit:
 
     @property
     def df_resid(self) -> int:
-        absorbed = self.outcome.group_means.rank if self.outcome.group_means else 0
-        return self.n_rows * self.root.width - self.rank - absorbed
+        return self.n_rows * self.root.width - self.rank - self.outcome.n_absorbed
 
     @property
     def rsquared(self) -> float:

@@ -8,7 +8,6 @@ import pandas as pd
 from scopstats.arrays import Floats, Ints
 from scopstats.data.expressions.evaluation import evaluate
 from scopstats.data.frames import Frame, fetch
-from scopstats.data.frequency import frequencies
 from scopstats.data.rows import Rows
 from scopstats.errors import ScopError, listed
 from scopstats.fitting.grouping import Grouping
@@ -16,7 +15,7 @@ from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.responses.reading import read_response
 from scopstats.fitting.responses.successes import has_no_trials
 from scopstats.fitting.sample import Sample
-from scopstats.fitting.weights import known_weights
+from scopstats.fitting.weights import weights_of_new_rows
 from scopstats.formula.atoms import columns_of
 
 
@@ -32,9 +31,7 @@ def outcome_on(sample: Sample, data: Frame) -> tuple[Outcome, Ints]:
         rows = rows[~has_no_trials(response, rows)]
     if not len(rows):
         raise ScopError(f"No test row has a value of {response.label}.")
-    weights, family = known_weights(options.weights, rows.frame), sample.outcome.family
-    if options.frequency is not None:
-        weights = weights * frequencies(rows.frame, options.frequency)
+    weights, family = weights_of_new_rows(options, rows.frame), sample.outcome.family
     if response.kind:
         strata = [Grouping.read(atoms, rows).numbers() for atoms in response.groupings]
         coded = read_response(response, rows, options, next(iter(strata), None))

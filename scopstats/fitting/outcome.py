@@ -74,13 +74,18 @@ class Outcome:
     def group_means(self) -> GroupMeans | None:
         return GroupMeans(self.groups, self.weights) if self.groups else None
 
+    @property
+    def n_absorbed(self) -> int:
+        """The degrees of freedom that the groups take, besides the constant's."""
+        return self.group_means.rank if self.group_means else 0
+
     def within(self, columns: Floats) -> Floats:
         """Less what the groups explain, if there are any."""
         return self.group_means.within(columns) if self.group_means else columns
 
     def n_parameters(self, n_coefficients: float) -> float:
-        means = self.group_means if self.has_fixed_effects else None
-        return self.family.n_parameters(n_coefficients) + (means.rank if means else 0)
+        absorbed = self.n_absorbed if self.has_fixed_effects else 0
+        return self.family.n_parameters(n_coefficients) + absorbed
 
     @cached_property
     def centred_target(self) -> Floats:

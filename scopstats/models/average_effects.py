@@ -15,13 +15,12 @@ from scipy import special
 from scopstats.arrays import Floats
 from scopstats.data.columns import as_factor, as_numbers, missing_rows
 from scopstats.data.frames import as_frame, fetch
-from scopstats.data.frequency import frequencies
 from scopstats.data.subgroups import subgroups
 from scopstats.data.variables import Variable
 from scopstats.errors import ScopError, listed
 from scopstats.families.ordinal import OrdinalLikelihood
 from scopstats.fitting.groups import GroupMeans
-from scopstats.fitting.weights import known_weights
+from scopstats.fitting.weights import weights_of_new_rows
 from scopstats.formula.atoms import Expression, Missingness, columns_of, is_lagged
 from scopstats.inference.wald import wald_table
 from scopstats.models.baselines import Classes
@@ -156,9 +155,7 @@ class _Rows:
             more = (by, options.weights, options.frequency)
             names = [*self._predictor.columns, *(c for c in more if c is not None)]
             self.frame = fetch(as_frame(data), names)[list(dict.fromkeys(names))]
-            self.weights = known_weights(options.weights, self.frame)
-            if options.frequency is not None:
-                self.weights = self.weights * frequencies(self.frame, options.frequency)
+            self.weights = weights_of_new_rows(options, self.frame)
             self._shift = self._predictor.shift(self.frame, "raise")
         if outcome.groups and outcome.has_fixed_effects and data is None:
             # The fixed effects would give way to a change in the coefficients.

@@ -30,9 +30,8 @@ _SIZES = ((20, 6), (15, 5), (10, 5), (10, 4), (6, 4), (10, 0), (6, 0), (4, 0))
 
 def coefficient_budget(outcome: Outcome) -> float:
     """Well short of the rows, or of what the events can support."""
-    absorbed = outcome.group_means.rank if outcome.group_means else 0
     return 0.7 * min(
-        outcome.family.effective_rows(outcome.y), len(outcome.y) - absorbed
+        outcome.family.effective_rows(outcome.y), len(outcome.y) - outcome.n_absorbed
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scopstats.arrays import Floats
 from scopstats.candidates.kernels import marked_rows
 from scopstats.fitting.span import block_directions, residualise, unit
+from scopstats.inference.rank import midranks
 from scopstats.search.path import Path
 
 _MOST_ROWS, _MOST_LINES, _MOST_CURVES = 1_000, 200, 30
@@ -40,13 +41,8 @@ def _advice(
 ) -> str:
     """By generalised cross-validation of a ridge on the residuals. `left` is their
     share of the null deviance."""
-    ranks = z[:_MOST_CURVES].copy()
-    for row in ranks:
-        ordered = np.sort(row)
-        row[:] = (
-            np.searchsorted(ordered, row) + np.searchsorted(ordered, row, "right")
-        ) / 2
-    angles = np.pi * ranks / len(residual)
+    ranks = np.array([midranks(row) for row in z[:_MOST_CURVES]])
+    angles = np.pi * (ranks / len(residual) + 0.5)
     columns = np.vstack([z, *(np.sqrt(2) * np.cos(k * angles) / k for k in (1, 2, 3))])
     basis = block_directions(basis, basis[:0])
     columns, residual = (residualise(x, basis) for x in (columns * scale, residual))

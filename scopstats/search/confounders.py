@@ -105,8 +105,7 @@ def _without(space: Space, exposures: Sequence[Term]) -> Space:
 def _room(outcome: Outcome) -> float:
     """For columns: half the rows, or a fifth of the events."""
     n_rows, family = len(outcome.y), outcome.family
-    absorbed = outcome.group_means.rank if outcome.group_means else 0
-    room = min((n_rows - absorbed) / 2, _MOST_COLUMNS, _MOST_CELLS / n_rows)
+    room = min((n_rows - outcome.n_absorbed) / 2, _MOST_COLUMNS, _MOST_CELLS / n_rows)
     if outcome.is_least_squares:
         return room
     events = family.n_events(outcome.y)

@@ -69,30 +69,29 @@ class ShrunkModel(CurvedModel):
         self._blind = [[kind, kind + 1] for kind in (_LINE, _LEVEL, _PAIR)]
         self.blocks = self._main_blocks()
         self.blocks += self._pairs()
-        self._ridge = self._ridge_on(self.blocks)
-        self._fits, self._shares = self._three_fits()
-        fits, outcome = [each.fit for each in self._fits], self.outcome
-        self.coefficients = self._ridge.expanded(self._shares @ [f.beta for f in fits])
+        ridge = self._ridge_on(self.blocks)
+        three, shares = self._three_fits(ridge)
+        fits, outcome = [each.fit for each in three], self.outcome
+        self.coefficients = ridge.expanded(shares @ [f.beta for f in fits])
         self.coefficients[:, -1:] += fits[0].level
-        self.eta = np.tensordot(self._shares, [fit.eta for fit in fits], 1)
-        self.df = outcome.n_parameters(float(self._shares @ [fit.edf for fit in fits]))
+        self.eta = np.tensordot(shares, [fit.eta for fit in fits], 1)
+        self.df = outcome.n_parameters(float(shares @ [fit.edf for fit in fits]))
         if outcome.family.has_baseline:  # any level will do, so take that of the mean
             level = (self.eta - outcome.offset).mean()
             self.coefficients[:, -1] -= level
             self.eta = self.eta - level
         # Worked out now, so that the columns need not be kept.
-        self._root = self._ridge.covariance_root(self._fits, self._shares)
-        del self._ridge, self._fits
+        self._root = ridge.covariance_root(three, shares)
 
-    def _three_fits(self) -> tuple[list[Shrunken], Floats]:
+    def _three_fits(self, ridge: Ridge) -> tuple[list[Shrunken], Floats]:
         """The blind, the informed and the strict fit, and the share of each."""
-        blind = informed = self._ridge.fitted(self._blind)
+        blind = informed = ridge.fitted(self._blind)
         if self._selected:
             apart = [[kind] for kind in range(_PRODUCT + 2)]
-            informed = self._ridge.fitted(apart, blind)
+            informed = ridge.fitted(apart, blind)
         # From little shrinkage, lest it miss an exact fit.
         own = [[kind + 1] for kind in _STRAIGHT]
-        strict = self._ridge.fitted(own, informed, start=1e-4)
+        strict = ridge.fitted(own, informed, start=1e-4)
         fits = [blind, informed, strict]
         evidence = [each.log_evidence for each in fits]
         trust = self._trust(max(evidence[1:]) - evidence[0]) if self._selected else 1

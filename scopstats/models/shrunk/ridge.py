@@ -55,11 +55,8 @@ class Ridge:
         self._columns = np.vstack([*blocks, basis[-1:]]) if is_wide else basis
         self._cautions = {k: self._caution(p, scores) for k, p in self._parts.items()}
         self._squares = np.vecdot(self._columns, self._columns)
-        # Many zeros can be fitted exactly, which would make a count seem noiseless.
-        is_count = outcome.family.name == "poisson" and not (outcome.y % 1).any()
-        self._least_dispersion = (
-            float(np.median(outcome.weights)) if is_count else 1e-200
-        )
+        least = outcome.family.least_dispersion(outcome.y, outcome.weights)
+        self._smoothing = _SMOOTHING._replace(least_dispersion=least)
 
     def _caution(self, part: _Part, scores: Floats | None) -> float:
         """How much more the scores of a kind vary than on independent rows."""
@@ -105,7 +102,7 @@ class Ridge:
             self._outcome,
             np.diag(fixed.ravel()),
             np.full(len(starts), start) if start else np.clip(starts, 0.01, 100),
-            _SMOOTHING._replace(least_dispersion=self._least_dispersion),
+            self._smoothing,
             near.fit if near else None,
         )
         weights = zip(groups, fit.smoothing * units, strict=True)
