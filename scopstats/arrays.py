@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[Any]
@@ -10,3 +11,10 @@ Mask: TypeAlias = NDArray[Any]
 
 # The most numbers that a temporary batch of columns should hold.
 BATCH_SIZE = 2**19
+
+
+def inner_products(vectors: Floats, columns: Floats) -> Floats:
+    """`vectors @ columns.T`. For two or three, BLAS is quicker one at a time."""
+    if 1 < len(vectors) <= 3 and columns.size > BATCH_SIZE // 8:
+        return np.array([columns @ vector for vector in vectors])
+    return vectors @ columns.T

@@ -1,9 +1,11 @@
 """Estimators for scikit-learn's pipelines and searches."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -28,8 +30,19 @@ from scopstats.families import FOR_EVENTS, LEAST_SQUARES
 from scopstats.families.multinomial import Multinomial
 from scopstats.fitting.usable import MIN_ROWS
 from scopstats.formula.atoms import Column
+from scopstats.undocumented import stored_blocks
 
 _METHODS: dict[str, Any] = {f.__name__: f for f in (scop, stepwise, auction, cop, siri)}
+
+
+def _sparse_frame(matrix: Any) -> pd.DataFrame:
+    matrix = matrix.astype(float)  # flags are numbers, as they are in an array
+    matrix.sum_duplicates()
+    frame = pd.DataFrame.sparse.from_spmatrix(matrix)
+    for _, column in stored_blocks(frame):  # pandas 3 would take the zeros as missing
+        if column.fill_value != 0:
+            column.fill_value = 0.0
+    return frame
 
 
 class _Estimator(BaseEstimator):
@@ -48,6 +61,7 @@ class _Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.input_tags.sparse = True
         return tags
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
@@ -59,13 +73,19 @@ class _Estimator(BaseEstimator):
             self,
             X,
             reset=reset,
+            accept_sparse="csc",
             skip_check_array=is_frame,
             ensure_all_finite="allow-nan",
             ensure_min_samples=MIN_ROWS if reset else 1,
         )
-        frame: pd.DataFrame = as_frame(X) if is_frame else pd.DataFrame(checked)
+        if sparse.issparse(checked):
+            frame = _sparse_frame(checked)
+        else:  # a new frame, on the same values
+            frame = pd.DataFrame(as_frame(X) if is_frame else checked, copy=False)
+            frame = frame.copy(deep=False)
         numbered = [f"x{j}" for j in range(frame.shape[1])]
-        return frame.set_axis(getattr(self, "feature_names_in_", numbered), axis=1)
+        frame.columns = getattr(self, "feature_names_in_", numbered)
+        return frame
 
     def _response(self, y: Any) -> Any:
         if y is None:
@@ -87,9 +107,13 @@ class _Estimator(BaseEstimator):
         name = self._response_name
         while name in frame.columns:
             name += "_"
+        data = frame.copy(deep=False)
+        with warnings.catch_warnings():  # to join them as pandas advises would copy
+            warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
+            data[name] = y
         return _METHODS[self.method](
             f"{Column(name).label} ~ {self.formula}",
-            pd.concat([frame, pd.Series(y, frame.index, name=name)], axis=1),
+            data,
             alpha=self.alpha,
             max_terms=self.max_terms,
             **(implied | (self.options or {})),

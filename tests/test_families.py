@@ -163,12 +163,11 @@ def test_a_familys_derivatives_are_those_of_its_deviance(name):
     family = FAMILIES[name]
     y, eta, one, step = np.ones(1), np.array([0.3]), np.ones(1), 1e-4
     below, at, above = (family.deviance(y, eta + k * step, one) for k in (-1, 0, 1))
-    assert family.score(y, eta) == pytest.approx((below - above) / (4 * step))
+    mean = family.mean(eta)
+    assert family.score(y, mean) == pytest.approx((below - above) / (4 * step))
     second = (below - 2 * at + above) / (2 * step**2)
-    assert family.curvature(y, eta) == pytest.approx(second, rel=1e-5)
-    assert family.curvature(family.mean(eta), eta) == pytest.approx(
-        family.information(eta)
-    )
+    assert family.curvature(y, mean) == pytest.approx(second, rel=1e-5)
+    assert family.curvature(mean, mean) == pytest.approx(family.information(mean))
 
 
 def test_a_fit_that_does_not_converge_says_so(df, monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.candidates import kernels
-from scopstats.candidates.encoders import AtomEncoder
+from scopstats.candidates.encoders import AtomEncoder, factors_of
 from scopstats.candidates.stores import DaskStore, MemoryStore, Store
 from scopstats.data.frames import Frame
 from scopstats.data.remote import RemoteFrame
@@ -49,7 +49,9 @@ class Base:
         self._uncentred: Coding | None = None
         self._is_flat: dict[int, bool] = {}
         self._read_numbers(used)
-        self._read(used[self.width[used] == 0].tolist())
+        unread = used[self.width[used] == 0].tolist()
+        self._read([atom for atom in unread if atom not in self.skipped])
+        self.skipped = dict(sorted(self.skipped.items()))
 
     @property
     def frame(self) -> Frame:
@@ -58,14 +60,14 @@ class Base:
     def _read_numbers(self, used: Ints) -> None:
         """Take all plain numeric columns at once; it is enough for most of them."""
         frame, atoms = self.frame, self.atoms
-        kinds = np.array(
-            [dtype.kind in "iuf" for dtype in frame.dtypes.tolist()], dtype=bool
-        )
-        numeric = set(frame.columns[kinds].tolist())
+        dtypes = frame.dtypes.tolist()
+        numeric = {dtype for dtype in set(dtypes) if dtype.kind in "iuf"}
+        is_numeric = np.array([dtype in numeric for dtype in dtypes], dtype=bool)
+        columns = set(frame.columns[is_numeric].tolist())
         plain = {
             i: atom.name
             for i in used.tolist()
-            if type(atom := atoms[i]) is Column and atom.name in numeric
+            if type(atom := atoms[i]) is Column and atom.name in columns
         }
         ids, names = np.array(list(plain), dtype=int), list(plain.values())
         self.store: Store = (
@@ -73,9 +75,14 @@ class Base:
             if isinstance(frame, RemoteFrame)
             else MemoryStore(frame, names, spare=16 + 8 * (len(used) - len(names)))
         )
-        is_sound = self.store.numbers.factor > 0
+        summary = self.store.summary
+        is_sound = factors_of(summary, self.n_rows) > 0
+        # The squares of tiny numbers would be 0 too.
+        is_constant = (summary.squares == 0) & (summary.known == self.n_rows)
+        is_constant &= (summary.mean == 0) | (np.abs(summary.mean) > 1e-100)
+        self.skipped = dict.fromkeys(ids[is_constant].tolist(), "constant")
         self.start[ids], self.width[ids] = np.arange(len(ids)), is_sound
-        gaps = (self.n_rows - self.store.summary.known).astype(int) * is_sound
+        gaps = (self.n_rows - summary.known).astype(int) * is_sound
         self.filled = dict(
             zip(ids[gaps > 0].tolist(), gaps[gaps > 0].tolist(), strict=True)
         )
@@ -108,7 +115,7 @@ class Base:
             if reason := _why_untestable(learnt):
                 self.skipped[atom] = reason
             else:
-                self._append({atom: AtomEncoder.learn(learnt)})
+                self._append({atom: (AtomEncoder.learn(learnt), learnt.values)})
                 self.filled |= {atom: gaps} if gaps else {}
                 self.codes |= (
                     {atom: learnt.values.astype(np.int16)} if variable.is_factor else {}
@@ -175,9 +182,9 @@ class Base:
             *(np.pad(each, (0, len(self.atoms) - len(each))) for each in known)
         )
         for atom in atoms[coding.width[atoms] == 0].tolist():
-            self._append(
-                {atom: AtomEncoder.learn(self._learn(atom), centred=False)}, coding
-            )
+            learnt = self._learn(atom)
+            encoder = AtomEncoder.learn(learnt, centred=False)
+            self._append({atom: (encoder, learnt.values)}, coding)
         self._uncentred = coding
 
     def usable(self, terms: Ints, indicators: bool = True) -> Ints:

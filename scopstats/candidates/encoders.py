@@ -66,22 +66,21 @@ def centre(values: Floats, out: Floats) -> Moments:
         return Moments(count, mean, np.vecdot(out, out))
 
 
+def factors_of(summary: Moments, n_rows: int) -> Floats:
+    """One over each standard deviation; 0 for the columns that need a closer look, as
+    they are constant, infinite or extreme."""
+    with np.errstate(all="ignore"):
+        sd = np.sqrt(summary.squares / n_rows)
+        is_sound = (sd > 1e-6 * np.abs(summary.mean) + 1e-100) & (sd < 1e100)
+        return np.where(is_sound, 1 / sd, 0)
+
+
 class NumberEncoder(NamedTuple):
     """Many plain numeric columns at once. A factor of 0 blanks a column."""
 
     columns: Sequence[Hashable]
     mean: Floats
     factor: Floats
-
-    @classmethod
-    def of(
-        cls, columns: Sequence[Hashable], summary: Moments, n_rows: int
-    ) -> "NumberEncoder":
-        """Blanks the columns that need a closer look: constant, infinite or extreme."""
-        with np.errstate(all="ignore"):
-            sd = np.sqrt(summary.squares / n_rows)
-            is_sound = (sd > 1e-6 * np.abs(summary.mean) + 1e-100) & (sd < 1e100)
-            return cls(columns, summary.mean, np.where(is_sound, 1 / sd, 0))
 
     @property
     def width(self) -> int:
@@ -109,19 +108,18 @@ class AtomEncoder(NamedTuple):
     sd: Floats
 
     @classmethod
-    def learn(
-        cls, learnt: Learnt, centred: bool = True
-    ) -> tuple["AtomEncoder", Floats]:
-        """The encoder and its values. Uncentred, a factor keeps every level."""
+    def learn(cls, learnt: Learnt, centred: bool = True) -> "AtomEncoder":
+        """Uncentred, a factor keeps every level."""
         variable, values = learnt.variable, learnt.values
-        levels, mean = np.arange(len(variable.mean)), variable.mean
-        if variable.is_factor:
-            levels = np.arange(int(centred), len(variable.levels))
-            values = (values == levels[:, None]).astype(float)
-            mean = values.mean(axis=1)
-        values = values - (mean := mean * centred)[:, None]
-        sd = spread(values)
-        return cls(variable, levels, mean, sd), values / sd[:, None]
+        if not variable.is_factor:
+            mean = variable.mean * centred
+            sd = spread(values - mean[:, None])
+            return cls(variable, np.arange(len(mean)), mean, sd)
+        levels = np.arange(int(centred), len(variable.levels))
+        shares = np.bincount(values, minlength=len(variable.levels)) / len(values)
+        shares = shares[levels]
+        mean = shares * centred
+        return cls(variable, levels, mean, np.sqrt(shares * (1 - mean)))
 
     @property
     def columns(self) -> Sequence[Hashable]:
@@ -137,9 +135,13 @@ class AtomEncoder(NamedTuple):
         )
 
     def encode(self, frame: pd.DataFrame, out: Floats) -> None:
-        values = self.variable.encode(frame)
+        self.standardise(self.variable.encode(frame), out)
+
+    def standardise(self, values: Floats, out: Floats) -> None:
+        """`values` are as the variable encodes them."""
         if self.variable.is_factor:
             values = values == self.levels[:, None]
         else:
             values = values[self.levels]
-        out[:] = (values - self.mean[:, None]) / self.sd[:, None]
+        np.subtract(values, self.mean[:, None], out=out)
+        out /= self.sd[:, None]

@@ -4,6 +4,7 @@ import numpy as np
 
 from scopstats.arrays import Ints
 from scopstats.candidates.kernels import Plan, Tile
+from scopstats.candidates.matrix import as_slice
 from scopstats.formula import terms as algebra
 
 _TILE = 128  # left factors in one matrix product
@@ -21,14 +22,7 @@ def plan_for(factors: Ints) -> Plan:
             tiles += (count == 2 and _all_pairs(some, columns)) or _strips(
                 some, columns
             )
-    return Plan(len(factors), factors[linear, 0], _run(linear), tiles)
-
-
-def _run(ascending: Ints) -> Ints | slice:
-    """As a slice if possible, which is several times faster to write to."""
-    if len(ascending) and ascending[-1] - ascending[0] == len(ascending) - 1:
-        return slice(ascending[0], ascending[-1] + 1)
-    return ascending
+    return Plan(len(factors), factors[linear, 0], as_slice(linear), tiles)
 
 
 def _renumbered(rows: Ints) -> tuple[Ints, Ints]:
@@ -42,7 +36,9 @@ def _all_pairs(factors: Ints, columns: Ints) -> list[Tile]:
     rows, places = _renumbered(factors)
     if 4 * len(factors) < len(rows) ** 2:
         return []
-    return [Tile(rows, rows, places[:, 0] * len(rows) + places[:, 1], _run(columns))]
+    return [
+        Tile(rows, rows, places[:, 0] * len(rows) + places[:, 1], as_slice(columns))
+    ]
 
 
 def _strips(factors: Ints, columns: Ints) -> list[Tile]:

@@ -39,6 +39,7 @@ class Space:
         self.base, self.terms = base, terms
         self.n_rows = base.n_rows
         self._indices: dict[Term, int | None] = {}
+        self._tie_keys: dict[Term, tuple[int, list[str]]] = {}
         self.degrees = algebra.degrees(terms)
         self.widths = base.widths(terms)
         self.groups: list[Group] = []
@@ -60,11 +61,23 @@ class Space:
     def __len__(self) -> int:
         return len(self.terms)
 
+    @property
+    def multiplies_columns(self) -> bool:
+        """Whether each vector in a sum costs a product of matrices."""
+        return bool(self.degrees.max() > 1)
+
     def term(self, index: int) -> Term:
         return algebra.as_tuple(self.terms[index])
 
     def label(self, term: Term) -> str:
         return term_label(term, self.base.atoms)
+
+    def tie_key(self, term: Term) -> tuple[int, list[str]]:
+        """Of twins the lowest degree wins, then the first in the alphabet."""
+        if term not in self._tie_keys:
+            labels = sorted(self.base.atoms[atom].label for atom in term)
+            self._tie_keys[term] = len(term), labels
+        return self._tie_keys[term]
 
     def index(self, term: Term) -> int | None:
         """The term's place among the candidates, if it is one."""
@@ -135,10 +148,10 @@ class Space:
         grams, blocks = [], [group for group in self.groups if group.width > 1]
         if len(blocks) < len(self.groups):
             singles = self.groups[0].columns
-            if self._plan.tiles or (weights != 1).any():
+            if self._plan.tiles or np.ptp(weights) > 0:
                 squares = self._sums(weights[None, :], squared=True)[0, singles]
             else:  # base columns have variance 1
-                squares = np.full(singles.stop, float(self.n_rows))
+                squares = np.full(singles.stop, float(weights[0]) * self.n_rows)
             grams.append(squares.reshape(-1, 1, 1).copy())
         if blocks:
             factors = [

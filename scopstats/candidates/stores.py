@@ -17,17 +17,25 @@ from scopstats.candidates.encoders import (
     Moments,
     NumberEncoder,
     centre,
+    factors_of,
     number_blocks,
 )
+from scopstats.candidates.frame_parts import parts_of
 from scopstats.candidates.kernels import multiply
+from scopstats.candidates.matrix import BaseMatrix, Part, StandardPart
+from scopstats.candidates.sparse import SparsePart
 from scopstats.data.remote import RemoteFrame
 from scopstats.formula.terms import PAD
 
 Encoder: TypeAlias = NumberEncoder | AtomEncoder
-# From a P × b block of the base and the same b columns of some vectors.
-Kernel: TypeAlias = Callable[[Floats, Floats], Floats]
+# From the base on a block of rows, and the same rows of some vectors.
+Kernel: TypeAlias = Callable[[BaseMatrix, Floats], Floats]
 
 _CACHED_NUMBERS = 2**25
+# Numbers are copied and standardised if they are this few; or, as products read them
+# many times, if the columns are few and the numbers not many more.
+_COPIED_NUMBERS, _FEW_COLUMNS, _COPIED_OF_FEW = 2**21, 256, 2**24
+_WIDE_FACTOR = 2**19  # rows × levels, from which a factor may be kept as its codes
 
 
 def _add(parts: list[Floats]) -> Floats:
@@ -35,17 +43,16 @@ def _add(parts: list[Floats]) -> Floats:
 
 
 class Store(ABC):
-    """It begins with plain numeric columns, of which `summary` and `numbers` tell."""
+    """It begins with plain numeric columns, of which `summary` tells."""
 
     size: int  # the number of base columns
     summary: Moments
-    numbers: NumberEncoder
 
     @abstractmethod
     def append(
         self, encoders: Sequence[AtomEncoder], values: Sequence[Floats | None]
     ) -> None:
-        """`values` spares the encoding where it is already done."""
+        """`values` are the variables', where they are already known."""
 
     @abstractmethod
     def total(
@@ -66,39 +73,66 @@ class Store(ABC):
 
 
 class MemoryStore(Store):
-    """`spare` is room for the columns still to come, so that the rest need not move."""
+    """Its first part has standardised copies, with `spare` room for those to come."""
 
     def __init__(
         self, frame: pd.DataFrame, names: Sequence[Hashable], spare: int
     ) -> None:
         self._frame, self.size = frame, len(names)
-        self._matrix = np.empty((self.size + spare, len(frame)))
+        self._owner = np.zeros(self.size, dtype=int)
+        self._place = np.arange(self.size)
+        self._others: list[Part] = []
+        most = _COPIED_OF_FEW if self.size <= _FEW_COLUMNS else _COPIED_NUMBERS
+        self._n_copies = self.size if self.size * len(frame) <= most else 0
+        self._copies = np.empty((self._n_copies + spare, len(frame)))
         summaries = np.empty((3, self.size))
-        for rows, values in number_blocks(frame, names):
-            block = self._matrix[rows]
-            summary = centre(values, block)
-            summaries[:, rows] = np.array(summary)
-            factor = NumberEncoder.of((), summary, len(frame)).factor
-            if not factor.all():
-                block[factor == 0] = 0
-            block *= factor[:, None]
+        if self._n_copies == self.size:
+            for columns, values in number_blocks(frame, names):
+                summaries[:, columns] = _standardise(values, self._copies[columns])
+        else:
+            for numbers, part, summary in parts_of(frame, names):
+                self._others.append(part)
+                self._owner[numbers] = len(self._others)
+                self._place[numbers] = np.arange(len(numbers))
+                summaries[:, numbers] = summary
         self.summary = Moments(*summaries)
-        self.numbers = NumberEncoder.of(names, self.summary, len(frame))
+        self._assemble()
+
+    def _assemble(self) -> None:
+        parts = [StandardPart(self._copies[: self._n_copies]), *self._others]
+        self._matrix = BaseMatrix(parts, self._owner, self._place, len(self._frame))
 
     def append(
         self, encoders: Sequence[AtomEncoder], values: Sequence[Floats | None]
     ) -> None:
-        needed = self.size + sum(encoder.width for encoder in encoders)
-        if needed > len(self._matrix):
-            larger = np.empty((needed + needed // 8, len(self._frame)))
-            larger[: self.size], self._matrix = self._matrix[: self.size], larger
+        owners, places = [self._owner], [self._place]
         for encoder, known in zip(encoders, values, strict=True):
-            out = self._matrix[self.size : self.size + encoder.width]
-            if known is None:
-                encoder.encode(self._frame, out)
+            known = encoder.variable.encode(self._frame) if known is None else known
+            if self._keeps_codes(encoder):
+                self._others.append(SparsePart.of_levels(encoder, known))
+                owner, first = len(self._others), 0
             else:
-                out[:] = known
-            self.size += encoder.width
+                owner, first = 0, self._n_copies
+                encoder.standardise(known, self._room_for(encoder.width))
+            owners.append(np.full(encoder.width, owner))
+            places.append(first + np.arange(encoder.width))
+        self._owner, self._place = np.concatenate(owners), np.concatenate(places)
+        self.size = len(self._owner)
+        self._assemble()
+
+    def _keeps_codes(self, encoder: AtomEncoder) -> bool:
+        size = encoder.width * len(self._frame)
+        is_full = self._n_copies * len(self._frame) + size > _COPIED_OF_FEW
+        is_wide = size > _WIDE_FACTOR and encoder.width > 16
+        return encoder.variable.is_factor and (is_wide or is_full)
+
+    def _room_for(self, count: int) -> Floats:
+        first, self._n_copies = self._n_copies, self._n_copies + count
+        if self._n_copies > len(self._copies):
+            larger = np.empty((self._n_copies * 3 // 2, len(self._frame)))
+            larger[:first] = self._copies[:first]
+            self._copies = larger
+        return self._copies[first : self._n_copies]
 
     def total(
         self,
@@ -106,13 +140,21 @@ class MemoryStore(Store):
         vectors: Floats,
         combine: Callable[[list[Floats]], Floats] = _add,
     ) -> Floats:
-        return kernel(self._matrix[: self.size], vectors)
+        return kernel(self._matrix, vectors)
 
     def rows(self, start: int, count: int) -> Floats:
-        return self._matrix[start : start + count]
+        return self.products(np.arange(start, start + count)[:, None])
 
     def products(self, factors: Ints) -> Floats:
-        return multiply(self._matrix, factors)
+        return np.ascontiguousarray(multiply(self._matrix, factors))
+
+
+def _standardise(values: Floats, out: Floats) -> Moments:
+    summary = centre(values, out)
+    factor = factors_of(summary, out.shape[1])
+    out[factor == 0] = 0
+    out *= factor[:, None]
+    return summary
 
 
 class DaskStore(Store):
@@ -123,8 +165,10 @@ class DaskStore(Store):
         self.summary = frame.map(
             names, partial(_summarise, names), None, Moments.pooled
         )
-        self.numbers = NumberEncoder.of(names, self.summary, len(frame))
-        self._encoders: list[Encoder] = [self.numbers]
+        factor = factors_of(self.summary, len(frame))
+        self._encoders: list[Encoder] = [
+            NumberEncoder(names, self.summary.mean, factor)
+        ]
         self._cache: dict[int, Floats] = {}  # the most recently used come last
 
     def append(
@@ -148,7 +192,7 @@ class DaskStore(Store):
     def products(self, factors: Ints) -> Floats:
         needed = np.unique(factors[factors != PAD])
         places = np.where(factors == PAD, PAD, np.searchsorted(needed, factors))
-        return multiply(self._fetch(needed), places)
+        return multiply(BaseMatrix.of(self._fetch(needed)), places)
 
     def _fetch(self, rows: Ints) -> Floats:
         """`rows` is ascending."""
@@ -186,7 +230,7 @@ def _encode(encoders: Sequence[Encoder], frame: pd.DataFrame) -> Floats:
 def _on_partition(
     encoders: Sequence[Encoder], kernel: Kernel, frame: pd.DataFrame, vectors: Floats
 ) -> Floats:
-    return kernel(_encode(encoders, frame), vectors)
+    return kernel(BaseMatrix.of(_encode(encoders, frame)), vectors)
 
 
 def _summarise(names: Sequence[Hashable], frame: pd.DataFrame, _: Any) -> Moments:

@@ -19,13 +19,12 @@ class Binomial(GlmFamily):
         return special.logit(mean)
 
     def mean(self, eta: Floats) -> Floats:
-        return special.expit(eta)
+        return logistic(eta)
 
-    def score(self, y: Floats, eta: Floats) -> Floats:
-        return y - self.mean(eta)
+    def score(self, y: Floats, mean: Floats) -> Floats:
+        return y - mean
 
-    def information(self, eta: Floats) -> Floats:
-        mean = self.mean(eta)
+    def information(self, mean: Floats) -> Floats:
         return np.maximum(mean * (1 - mean), LEAST_INFORMATION)
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
@@ -53,6 +52,11 @@ class Binomial(GlmFamily):
         return y - mean, "Residual"
 
 
+def logistic(x: Floats) -> Floats:
+    """1 / (1 + e⁻ˣ); faster than `special.expit`."""
+    return 1 / (1 + np.exp(-np.maximum(x, -700)))
+
+
 def softplus(x: Floats) -> Floats:
     """log(1 + eˣ); several times faster than `np.logaddexp`."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    return np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x)))

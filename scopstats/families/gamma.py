@@ -22,17 +22,17 @@ class Gamma(LogLinear):
                 "response never is. For amounts with zeros, use family='tweedie'."
             )
 
-    def score(self, y: Floats, eta: Floats) -> Floats:
-        return y / self.mean(eta) - 1
+    def score(self, y: Floats, mean: Floats) -> Floats:
+        return y / mean - 1
 
-    def information(self, eta: Floats) -> Floats:
-        return np.ones_like(eta)
+    def information(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
 
-    def curvature(self, y: Floats, eta: Floats) -> Floats:
-        return y / self.mean(eta)
+    def curvature(self, y: Floats, mean: Floats) -> Floats:
+        return y / mean
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        return 2 * float(weights @ (self.score(y, eta) - np.log(y) + eta))
+        return 2 * float(weights @ (y / self.mean(eta) - 1 - np.log(y) + eta))
 
     def misfit(self, deviance: Floats, n_rows: int) -> Floats:
         """At the dispersion deviance / n, as in R."""

@@ -12,11 +12,11 @@ class Gaussian(GlmFamily):
     pygam_model = "LinearGAM"
     is_least_squares = takes_classes = takes_fixed_effects = True
 
-    def score(self, y: Floats, eta: Floats) -> Floats:
-        return y - eta
+    def score(self, y: Floats, mean: Floats) -> Floats:
+        return y - mean
 
-    def information(self, eta: Floats) -> Floats:
-        return np.ones_like(eta)
+    def information(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
         return float(weights @ (y - eta) ** 2)

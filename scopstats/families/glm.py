@@ -16,17 +16,18 @@ class GlmFamily(Family):
     is_glm = estimates_dispersion = True
 
     @abstractmethod
-    def score(self, y: Floats, eta: Floats) -> Floats:
-        """The derivative of each row's log-likelihood in `eta`, at dispersion 1."""
+    def score(self, y: Floats, mean: Floats) -> Floats:
+        """The derivative of each row's log-likelihood in its linear predictor, at
+        dispersion 1."""
 
     @abstractmethod
-    def information(self, eta: Floats) -> Floats:
+    def information(self, mean: Floats) -> Floats:
         """The variance of that score."""
 
-    def curvature(self, y: Floats, eta: Floats) -> Floats:
+    def curvature(self, y: Floats, mean: Floats) -> Floats:
         """Minus the derivative of that score. Only a link that is not canonical makes
         it differ from the information."""
-        return self.information(eta)
+        return self.information(mean)
 
     @abstractmethod
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float: ...
@@ -38,8 +39,7 @@ class GlmFamily(Family):
         return float(self.link(weights @ y / weights.sum()))
 
     def plotted_residuals(self, y: Floats, mean: Floats) -> tuple[Floats, str]:
-        eta = self.link(mean)
-        return self.score(y, eta) / np.sqrt(self.information(eta)), "Pearson residual"
+        return self.score(y, mean) / np.sqrt(self.information(mean)), "Pearson residual"
 
 
 class LogLinear(GlmFamily):
@@ -49,7 +49,7 @@ class LogLinear(GlmFamily):
         return np.log(mean)
 
     def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.clip(eta, -300, 300))
+        return np.exp(np.minimum(np.maximum(eta, -300), 300))
 
 
 class _GlmLikelihood(Likelihood):
@@ -59,17 +59,21 @@ class _GlmLikelihood(Likelihood):
         self._family, self._y, self._eta, self._weights = family, y, eta, weights
 
     @cached_property
+    def _mean(self) -> Floats:
+        return self._family.mean(self._eta)
+
+    @cached_property
     def deviance(self) -> float:
         return self._family.deviance(self._y, self._eta, self._weights)
 
     @cached_property
     def scores(self) -> Floats:
-        return self._weights * self._family.score(self._y, self._eta)
+        return self._weights * self._family.score(self._y, self._mean)
 
     @cached_property
     def information(self) -> Floats:
-        return self._weights * self._family.information(self._eta)
+        return self._weights * self._family.information(self._mean)
 
     @property
     def curvature(self) -> Floats:
-        return self._weights * self._family.curvature(self._y, self._eta)
+        return self._weights * self._family.curvature(self._y, self._mean)

@@ -7,6 +7,7 @@ from scopstats.arrays import Floats
 from scopstats.errors import ScopError, counted
 from scopstats.families.glm import LogLinear
 from scopstats.families.likelihood import LEAST_INFORMATION
+from scopstats.tolerances import TINY
 
 
 class Poisson(LogLinear):
@@ -28,14 +29,14 @@ class Poisson(LogLinear):
             return super().least_dispersion(y, weights)
         return float(np.median(weights))
 
-    def score(self, y: Floats, eta: Floats) -> Floats:
-        return y - self.mean(eta)
+    def score(self, y: Floats, mean: Floats) -> Floats:
+        return y - mean
 
-    def information(self, eta: Floats) -> Floats:
-        return np.maximum(self.mean(eta), LEAST_INFORMATION)
+    def information(self, mean: Floats) -> Floats:
+        return np.maximum(mean, LEAST_INFORMATION)
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        rows = special.xlogy(y, y) - y * eta - y + self.mean(eta)
+        rows = y * (np.log(np.maximum(y, TINY)) - eta - 1) + self.mean(eta)
         return 2 * float(weights @ rows)
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:

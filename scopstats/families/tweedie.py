@@ -24,19 +24,19 @@ class Tweedie(LogLinear):
                 "response never is. Correct those values, or use family='gaussian'."
             )
 
-    def score(self, y: Floats, eta: Floats) -> Floats:
-        root = self.information(eta)
+    def score(self, y: Floats, mean: Floats) -> Floats:
+        root = np.sqrt(mean)
         return y / root - root
 
-    def information(self, eta: Floats) -> Floats:
-        return np.sqrt(self.mean(eta))
+    def information(self, mean: Floats) -> Floats:
+        return np.sqrt(mean)
 
-    def curvature(self, y: Floats, eta: Floats) -> Floats:
-        root = self.information(eta)
+    def curvature(self, y: Floats, mean: Floats) -> Floats:
+        root = np.sqrt(mean)
         return (y / root + root) / 2
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        root = self.information(eta)
+        root = np.sqrt(self.mean(eta))
         return 4 * float(weights @ ((np.sqrt(y) - root) ** 2 / root))
 
     def misfit(self, deviance: Floats, n_rows: int) -> Floats:

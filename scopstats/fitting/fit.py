@@ -4,24 +4,27 @@ A GLM is least squares on Pearson residuals once each row is multiplied by `scal
 so one set of tests serves every family. A fit is immutable: moves return a new one.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from scopstats.arrays import Floats
+from scopstats.arrays import Floats, Ints
 from scopstats.dependence.dependence import Dependence
 from scopstats.families.likelihood import ProfileLikelihood, Root
 from scopstats.fitting.added import AddedVariables
 from scopstats.fitting.block_gains import block_gains
 from scopstats.fitting.groups import GroupMeans
-from scopstats.fitting.newton import maximise, orthonormal
+from scopstats.fitting.newton import MANY_COLUMNS, maximise, orthonormal
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import (
+    Basis,
     Span,
     block_directions,
+    multiplied_out,
+    norms,
     residualise,
     stack_directions,
     unit,
@@ -39,32 +42,75 @@ class Fit:
     group_means : what takes any groups' intercepts out of them first
     """
 
-    def __init__(self, outcome: Outcome, span: Span, near: "Fit | None" = None) -> None:
+    def __init__(
+        self,
+        outcome: Outcome,
+        span: Span,
+        near: "Fit | None" = None,
+        extends: bool = False,
+    ) -> None:
+        """`near` is a similar fit. If this `extends` it, their spans begin alike."""
         self.outcome, self.span = outcome, span
         self._smaller: dict[Hashable, Fit] = {}
-        y, root_weights = outcome.y, outcome.root_weights
         if outcome.is_least_squares:
-            target = outcome.centred_target
-            if () not in span.coordinates:
-                target = root_weights * (y - outcome.offset)
-            self.root, self.basis = Root(root_weights), span.basis
-            self.group_means = outcome.group_means
-            self.coordinates = span.basis @ target
-            self.residual = target - self.coordinates @ span.basis
+            self._project(near if extends else None)
         else:
-            columns = span.basis / root_weights
-            self.maximum = maximise(columns, outcome, near.eta if near else None)
-            self.coordinates = self.maximum.coefficients
-            likelihood, groups = self.maximum.likelihood, outcome.groups
-            self.root = likelihood.root
-            self.group_means = (
-                GroupMeans(groups, likelihood.information) if groups else None
-            )
-            self.basis = orthonormal(self.scaled(columns))
-            self.residual = residualise(likelihood.residual, self.basis)
+            self._maximise(near, extends)
         self.rss = float(self.residual @ self.residual)
         self.deviance = self.rss if outcome.is_least_squares else self.maximum.deviance
         self.null_deviance: float = near.null_deviance if near else self.deviance
+
+    def _project(self, smaller: "Fit | None") -> None:
+        outcome, new, known = self.outcome, self.span.basis, np.zeros(0)
+        self.root = Root(outcome.root_weights)
+        self._basis: Basis = self.span.basis
+        self.group_means = outcome.group_means
+        if smaller:
+            target, known = smaller.residual, smaller.coordinates
+            new = self.basis[smaller.rank :]
+            self.leverage = smaller.leverage + np.einsum("rn,rn->n", new, new)
+        elif () in self.span.coordinates:
+            target = outcome.centred_target
+        else:
+            target = outcome.root_weights * (outcome.y - outcome.offset)
+        sizes = new @ target
+        self.coordinates: Floats = np.append(known, sizes)
+        self.residual: Floats = target - sizes @ new
+
+    def _maximise(self, near: "Fit | None", extends: bool) -> None:
+        outcome, columns = self.outcome, self.span.basis
+        if (outcome.root_weights != 1).any():
+            columns = columns / outcome.root_weights
+        curvature = None
+        if near and extends and outcome.is_plain and near.rank >= MANY_COLUMNS:
+            curvature = near._information_of(columns)
+        start = near.eta if near else None
+        self.maximum = maximise(columns, outcome, start, curvature=curvature)
+        self.coordinates = self.maximum.coefficients
+        likelihood, groups = self.maximum.likelihood, outcome.groups
+        self.root = likelihood.root
+        self.group_means = (
+            GroupMeans(groups, likelihood.information) if groups else None
+        )
+        self._basis, transform = orthonormal(self.scaled(columns))
+        self._covariance_root = transform.T
+        self.residual = residualise(likelihood.residual, self._basis)
+
+    def _information_of(self, columns: Floats) -> Floats | None:
+        """At this fit, for its own columns and some more; None if it is nearly
+        singular."""
+        if self.maximum.diverging.any():
+            return None
+        root = np.linalg.inv(self._covariance_root)
+        border = (columns[self.rank :] * self.row_information) @ columns.T
+        upper = np.hstack([root.T @ root, border[:, : self.rank].T])
+        information = np.vstack([upper, border])
+        return information + 1e-12 * np.trace(information) * np.eye(len(columns))
+
+    @property
+    def basis(self) -> Floats:
+        self._basis = multiplied_out(self._basis)
+        return self._basis
 
     @classmethod
     def intercept_only(cls, outcome: Outcome) -> "Fit":
@@ -85,7 +131,7 @@ class Fit:
 
     def added(self, columns: Floats) -> AddedVariables:
         """What the k × n columns add to the model, as one candidate."""
-        new = block_directions(self.scaled(columns), self.basis)
+        new = block_directions(self.scaled(columns), self._basis)
         return AddedVariables(
             self, new[None] if len(new) else np.zeros((1, 1, len(self.residual)))
         )
@@ -93,7 +139,7 @@ class Fit:
     def each_added(self, columns: Floats) -> AddedVariables:
         """What each of B × n columns adds to the model, by itself."""
         return AddedVariables(
-            self, stack_directions(self.scaled(columns[:, None, :]), self.basis)
+            self, stack_directions(self.scaled(columns[:, None, :]), self._basis)
         )
 
     def additions(self, stack: Floats) -> Iterator[AddedVariables]:
@@ -135,15 +181,15 @@ class Fit:
         span, outcome = self.span, self.outcome
         for term, each in columns.items():
             span = span.plus(term, outcome.within(each) * outcome.root_weights)
-        return Fit(self.outcome, span, self) if columns else self
+        return Fit(self.outcome, span, self, extends=True) if columns else self
 
     def beside(self, columns: Floats) -> "Fit":
         """For tests: with columns that are only controls. Several linear predictors
         would make a refit slow and often unbounded, so they take one Newton step."""
         if not self.root.is_stacked:
             return self.plus({"controls": columns})
-        wider, new = copy(self), block_directions(self.scaled(columns), self.basis)
-        wider.basis = np.vstack([self.basis, new])
+        wider, new = copy(self), block_directions(self.scaled(columns), self._basis)
+        wider._basis = np.vstack([self.basis, new])
         wider.residual = residualise(self.residual, new)
         wider.leverage = self.leverage + np.einsum("rn,rn->n", new, new)
         return wider
@@ -159,7 +205,7 @@ class Fit:
 
     @property
     def rank(self) -> int:
-        return len(self.basis)
+        return len(self._basis)
 
     @property
     def df_resid(self) -> int:
@@ -220,6 +266,16 @@ class Fit:
         own, width = self.span.own_directions[term], self.root.width
         return own if width == 1 else np.kron(np.eye(width), own)
 
+    def axes(self, own: Floats) -> tuple[Floats, Floats]:
+        """For each row of `own`, a coefficient in the span's coordinates: the unit
+        vector, in those of `basis`, that the fit would lose with it; and its Wald z."""
+        sizes = own @ self.coordinates
+        if self.outcome.is_least_squares:
+            return own, sizes
+        axes = own @ self._covariance_root
+        lengths = norms(axes)
+        return axes / lengths[:, None], sizes / lengths
+
     def wald(self, term: Hashable) -> tuple[float, int]:
         """The gain that a term of the model accounts for, and its rank.
 
@@ -232,17 +288,24 @@ class Fit:
         root = own @ self._covariance_root
         return float(size @ np.linalg.solve(root @ root.T, size)), len(own)
 
-    def own_effect(self, term: Hashable) -> Floats:
-        """The unit vector by which the fit would change without a term."""
-        own = self._own_directions(term)
-        size = own @ self.coordinates
-        if not self.outcome.is_least_squares and len(own):
-            own = own @ self._covariance_root
-            size = np.linalg.solve(own @ own.T, size)
-        direction = size @ own
-        return unit(direction / max(np.abs(direction).max(), TINY)) @ self.basis
+    def walds(self, terms: Sequence[Hashable]) -> tuple[Floats, Ints]:
+        """As `wald`; the terms of one coefficient are taken all at once."""
+        own = list(map(self._own_directions, terms))
+        gain, rank = np.zeros(len(own)), np.array(list(map(len, own)))
+        if singles := [each for each in own if len(each) == 1]:
+            gain[rank == 1] = self.axes(np.concatenate(singles))[1] ** 2
+        for i in np.flatnonzero(rank > 1).tolist():
+            gain[i] = self.wald(terms[i])[0]
+        return gain, rank
 
-    @cached_property
-    def _covariance_root(self) -> Floats:
-        scaled = self.scaled(self.span.basis / self.outcome.root_weights)
-        return np.linalg.inv(self.basis @ scaled.T)
+    def own_effects(self, terms: Iterable[Hashable]) -> Floats:
+        """For each term, the unit vector by which the fit would change without it."""
+        axes = []
+        for own in map(self._own_directions, terms):
+            size = own @ self.coordinates
+            if not self.outcome.is_least_squares and len(own):
+                own = own @ self._covariance_root
+                size = np.linalg.solve(own @ own.T, size)
+            axis = size @ own
+            axes.append(axis / max(np.abs(axis).max(), TINY))
+        return unit(np.array(axes)) @ self.basis

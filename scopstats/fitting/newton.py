@@ -13,11 +13,16 @@ from scopstats.errors import ScopWarning
 from scopstats.families.likelihood import Likelihood
 from scopstats.fitting.groups import GroupMeans
 from scopstats.fitting.outcome import Outcome
+from scopstats.fitting.span import Basis, Factored, multiplied_out
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 40
 _SETTLED = 1e-9  # a smaller rise in the likelihood is none
 _WELL_CONDITIONED = 100
-_STILL, _RUNNING = 1e-6, 0.01  # changes in a row's linear predictor
+# Changes in a row's linear predictor: none; one that goes on; and one that leaves the
+# curvature nearly as it was.
+_STILL, _RUNNING, _SLIGHT = 1e-6, 0.01, 0.1
+MANY_COLUMNS = 32  # from which the curvature costs as much as several steps
+_CHEAP = 50_000  # rows × coefficients, up to which the curvature is always renewed
 
 
 class Maximum(NamedTuple):
@@ -67,14 +72,22 @@ class Newton:
     def derivatives(self, point: Maximum) -> tuple[Floats, Floats]:
         """The score and the curvature of the log-likelihood, without the penalty."""
         likelihood, columns, outcome = point.likelihood, self._columns, self._outcome
-        gradient, hessian = likelihood.gradient(columns), likelihood.hessian(columns)
+        hessian = likelihood.hessian(columns)
         if outcome.groups and outcome.has_fixed_effects:
-            curvature = likelihood.curvature
-            self._means = means = GroupMeans(outcome.groups, curvature)
-            self._drift = means.explained(likelihood.scores / curvature)
-            gradient -= columns @ (curvature * self._drift)
-            hessian -= means.explained_grams(columns[None])[0]
-        return gradient, hessian
+            self._curvature = likelihood.curvature
+            self._means = GroupMeans(outcome.groups, self._curvature)
+            hessian -= self._means.explained_grams(columns[None])[0]
+        return self.score(point), hessian
+
+    def score(self, point: Maximum) -> Floats:
+        """To go with the curvature that `derivatives` last gave."""
+        gradient = point.likelihood.gradient(self._columns)
+        if self._means:
+            self._drift = self._means.explained(
+                point.likelihood.scores / self._curvature
+            )
+            gradient -= self._columns @ (self._curvature * self._drift)
+        return gradient
 
     def moved(self, start: Maximum, step: Floats) -> Maximum:
         """By the step, halved until it does no harm; or not at all."""
@@ -105,10 +118,12 @@ def maximise(
     outcome: Outcome,
     start: Floats | None = None,
     penalty: Floats | None = None,
+    curvature: Floats | None = None,
 ) -> Maximum:
     """Fit on `columns`, which are orthonormal under the weights and span a constant.
 
-    `start` is the linear predictor of a similar model.
+    `start` is the linear predictor of a similar model, and `curvature` is that there.
+    A large fit keeps its curvature for as long as the steps shrink quickly.
     """
     newton, settled = Newton(columns, outcome, outcome.offset), 0
     newton.penalty = newton.penalty if penalty is None else penalty
@@ -116,19 +131,28 @@ def maximise(
         start = outcome.family.link(outcome.y + outcome.y.mean() / 10)
     best = newton.nearest(outcome.level if start is None else start - outcome.offset)
     if start is not None and not best.deviance <= outcome.level_deviance:
-        best = newton.nearest(outcome.level)
+        best, curvature = newton.nearest(outcome.level), None
+    change = np.inf
     for _ in iterations(_MOST_STEPS, "The fit"):
-        score, curvature = newton.derivatives(best)
+        if curvature is None:
+            score, curvature = newton.derivatives(best)
+            curvature = _nudged(curvature + newton.penalty)
+        else:
+            score = newton.score(best)
         score -= newton.penalty @ best.coefficients
-        step = np.linalg.solve(_nudged(curvature + newton.penalty), score)
+        step = np.linalg.solve(curvature, score)
         before, best = best, newton.moved(best, step)
         # Under separation the likelihood settles while the coefficients run on.
         rise = score @ (best.coefficients - before.coefficients)
         if outcome.has_fixed_effects:
             rise = before.likelihood.scores @ (best.eta - before.eta)
         settled += rise < _SETTLED
-        if np.abs(best.eta - before.eta).max() < _STILL or settled == 2:
+        last, change = change, np.abs(best.eta - before.eta).max()
+        if change < _STILL or settled == 2:
             break
+        is_near = change < _SLIGHT or len(columns) >= MANY_COLUMNS
+        if not (is_near and change < last / 4 and columns.size > _CHEAP):
+            curvature = None
     return best
 
 
@@ -153,20 +177,20 @@ def firth_outcome(columns: Floats, outcome: Outcome, eta: Floats) -> Outcome:
     scale = outcome.row_scale(eta)
     if outcome.groups:
         columns = GroupMeans(outcome.groups, scale**2).within(columns)
-    return outcome.smoothed((orthonormal(columns * scale) ** 2).sum(axis=0))
+    basis = multiplied_out(orthonormal(columns * scale)[0])
+    return outcome.smoothed((basis**2).sum(axis=0))
 
 
-def orthonormal(basis: Floats) -> Floats:
-    for _ in range(2):  # Cholesky QR needs a second pass when weights are extreme
-        root = np.linalg.cholesky(_nudged(basis @ basis.T))
-        inverse = np.linalg.inv(root)
-        basis = inverse @ basis
-        if (
-            np.abs(root).max(initial=0) * np.abs(inverse).max(initial=0)
-            < _WELL_CONDITIONED
-        ):
-            break
-    return basis
+def orthonormal(columns: Floats) -> tuple[Basis, Floats]:
+    """An orthonormal basis of the columns, and the matrix that makes it of them."""
+    root = np.linalg.cholesky(_nudged(columns @ columns.T))
+    transform = np.linalg.inv(root)
+    condition = np.abs(root).max(initial=0) * np.abs(transform).max(initial=0)
+    if condition < _WELL_CONDITIONED:
+        return Factored(transform, columns), transform
+    basis = transform @ columns  # Cholesky QR needs a second pass
+    second = np.linalg.inv(np.linalg.cholesky(_nudged(basis @ basis.T)))
+    return second @ basis, second @ transform
 
 
 def _nudged(gram: Floats) -> Floats:

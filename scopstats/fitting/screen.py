@@ -6,6 +6,7 @@ both change by a multiple of c′u, which `Space.moments` gives for all c at onc
 """
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -20,10 +21,16 @@ _MOST_REMEMBERED = 30_000_000  # numbers
 
 
 class Screen:
+    dtype: type = float  # of its products
+
     def __init__(self, space: Space, fit: Fit) -> None:
         self._space, self._fit, self._scale = space, fit, fit.scale
+        self._current = fit
         # Directions with their moments, from which those of any combination follow.
         self._seen: list[tuple[Floats, Floats]] | None = []
+        # Moves that have yet to be followed: all are then taken in one pass.
+        self._moves: list[tuple[int, Floats, Floats]] = []
+        self._gains: tuple[Floats, Ints] | None = None
         self._begin()
 
     def _begin(self) -> None:
@@ -33,10 +40,10 @@ class Screen:
             not fit.outcome.is_least_squares
             and fit.group_means is None
             and fit.n_rows > FROM_ROWS
-            and space.degrees.max() > 1
+            and space.multiplies_columns
         )
         vectors = np.array([fit.row_scores, fit.row_information])
-        scores, weights = vectors.astype(np.float32 if is_rough else float)
+        scores, weights = vectors.astype(np.float32 if is_rough else self.dtype)
         self._scores, grams = space.moments(scores[None, :])[0], space.grams(weights)
         if is_rough:
             (self._scale, basis), self._seen = subsample(fit), None
@@ -70,22 +77,38 @@ class Screen:
         if not after.outcome.is_least_squares:
             return None
         change = directions @ (after.residual - before.residual)
-        self._project(directions, before.rank - after.rank, change)
+        self._moves.append(
+            (np.sign(before.rank - after.rank), directions.copy(), change)
+        )
+        self._current, self._gains = after, None
         return self
+
+    @property
+    def is_current(self) -> bool:
+        return not self._moves
+
+    def _catch_up(self) -> None:
+        for sign, moves in groupby(self._moves, key=lambda move: move[0]):
+            _, directions, changes = zip(*moves, strict=True)
+            self._project(np.vstack(directions), sign, np.hstack(changes))
+        self._moves = []
 
     def _moments(self, directions: Floats, scale: Floats) -> Floats:
         """The products of some directions with every candidate's scaled columns."""
-        return self._space.moments(directions * scale)
+        return self._space.moments(np.multiply(directions, scale, dtype=self.dtype))
 
     def _places(self, group: Group) -> slice:
         """Of a group's columns among the moments."""
         width = self._fit.root.width
         return slice(group.columns.start * width, group.columns.stop * width)
 
-    def _project(self, directions: Floats, sign: int, change: Floats) -> None:
+    def _passes(self, count: int) -> Iterator[slice]:
+        """So many directions, as many at a time as their moments have room."""
         step = max(1, 16 * BATCH_SIZE // len(self._scores))
-        for first in range(0, len(directions), step):
-            some = slice(first, first + step)
+        return (slice(first, first + step) for first in range(0, count, step))
+
+    def _project(self, directions: Floats, sign: int, change: Floats) -> None:
+        for some in self._passes(len(directions)):
             moments = self._moments(directions[some], self._scale)
             self._scores += change[some] @ moments
             self._remember(directions[some], moments)
@@ -107,8 +130,8 @@ class Screen:
     def _moments_within(self, directions: Floats) -> Iterator[Floats]:
         """For each of some directions that lie within the model."""
         if not self._seen:
-            for direction in directions:
-                yield self._moments(direction[None], self._fit.scale)[0]
+            for some in self._passes(len(directions)):
+                yield from self._moments(directions[some], self._fit.scale)
             return
         seen, moments = map(np.vstack, zip(*self._seen, strict=True))
         inverse = np.linalg.pinv(seen @ seen.T, rcond=1e-12, hermitian=True)
@@ -117,6 +140,7 @@ class Screen:
     def shares(self, directions: Floats) -> Iterator[Floats]:
         """For each of some unit vectors in the model: were it to leave, how much of it
         each candidate would explain. A block that hardly touches it gets 0."""
+        self._catch_up()
         parts = list(zip(self._space.groups, self._grams, self._norms, strict=True))
         for moments in self._moments_within(directions):
             shares = np.zeros(len(self._space))
@@ -136,11 +160,18 @@ class Screen:
 
     def singles(self, indices: Ints) -> tuple[Floats, Floats]:
         """The scores of some candidates of one column, and their residual lengths."""
+        self._catch_up()
         places = np.searchsorted(self._space.groups[0].members, indices)
         return self._scores[places], np.sqrt(self._grams[0][places, 0, 0])
 
     def gains(self) -> tuple[Floats, Ints]:
         """Each candidate's gain and rank; both are 0 if it is aliased."""
+        if self._gains is None:
+            self._catch_up()
+            self._gains = self._all_gains()
+        return self._gains[0].copy(), self._gains[1].copy()
+
+    def _all_gains(self) -> tuple[Floats, Ints]:
         gain, rank = np.zeros(len(self._space)), np.zeros(len(self._space), dtype=int)
         for group, gram, norms in zip(
             self._space.groups, self._grams, self._norms, strict=True

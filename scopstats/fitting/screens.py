@@ -1,6 +1,5 @@
 """The screen for a fit: the plain one, or one for a likelihood that needs more."""
 
-from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -9,30 +8,63 @@ from scopstats.arrays import Floats, Ints
 from scopstats.candidates.space import Space
 from scopstats.families.multinomial import ClassRoot
 from scopstats.fitting.fit import Fit
+from scopstats.fitting.gains import column_gains
 from scopstats.fitting.screen import Screen
 
 # So many of the best candidates' columns get their exact gains: by number, or by size.
 _LEAST_EXACT, _EXACT_BUDGET = 12, 250_000
 _DECISIVE, _CONTENDERS = 30, 4
+_LARGE = 2_000_000  # rows × columns
+_SPANNED = 1e-3  # of a sum of squares, which single precision still knows roughly
 
 
 def screen_for(space: Space, fit: Fit) -> Screen:
     if isinstance(fit.root, ClassRoot):
         return _ClassScreen(space, fit)
-    return (_BaselineScreen if fit.outcome.family.has_baseline else Screen)(space, fit)
+    if fit.outcome.family.has_baseline:
+        return _BaselineScreen(space, fit)
+    is_large = space.n_rows * space.n_columns >= _LARGE
+    if is_large and space.multiplies_columns and space.widths.max() == 1:
+        return _SinglePrecisionScreen(space, fit)
+    return Screen(space, fit)
+
+
+class _SinglePrecisionScreen(Screen):
+    """Its products take half the time, and have six digits. The gains of the best, and
+    of any that the model nearly spans, are then worked out in full."""
+
+    dtype = np.float32
+
+    def follow(self, before: Fit, after: Fit, directions: Floats) -> Screen | None:
+        if after.rss < _SPANNED * self._fit.rss:  # the scores would be rounding error
+            return None
+        return super().follow(before, after, directions)
+
+    def _all_gains(self) -> tuple[Floats, Ints]:
+        space, (gain, rank) = self._space, super()._all_gains()
+        is_spanned = self._grams[0][:, 0, 0] < _SPANNED * self._norms[0][:, 0]
+        gain[is_spanned] = 0
+        is_spanned[gain >= (1 - _SPANNED) * gain.max()] = True
+        doubtful = np.flatnonzero(is_spanned)
+        inside = map(space.index, filter(_is_term, self._current.span.coordinates))
+        is_inside = np.isin(doubtful, [i for i in inside if i is not None])
+        rank[doubtful[is_inside]], doubtful = 0, doubtful[~is_inside]
+        gain[doubtful], rank[doubtful] = column_gains(
+            self._current, lambda some: space.stack(doubtful[some])[:, 0], len(doubtful)
+        )
+        return gain, rank
+
+
+def _is_term(key: object) -> bool:
+    return isinstance(key, tuple) and len(key) > 0
 
 
 class _BaselineScreen(Screen):
     """The plain gains leave a candidate the information that the baseline takes, and so
     are a little too small. Those of the best are then put right."""
 
-    def gains(self) -> tuple[Floats, Ints]:
-        gain, rank = self._exact
-        return gain.copy(), rank.copy()
-
-    @cached_property
-    def _exact(self) -> tuple[Floats, Ints]:
-        space, fit, (gain, rank) = self._space, self._fit, super().gains()
+    def _all_gains(self) -> tuple[Floats, Ints]:
+        space, fit, (gain, rank) = self._space, self._fit, super()._all_gains()
         order = np.argsort((rank - gain) / np.sqrt(np.maximum(rank, 1)))
         order = order[rank[order] > 0]
         most = max(_LEAST_EXACT, _EXACT_BUDGET // fit.n_rows)

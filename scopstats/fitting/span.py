@@ -1,9 +1,9 @@
 """The space that a model's columns span, as an orthonormal basis."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,11 +11,33 @@ from scopstats.arrays import Floats, Mask
 from scopstats.tolerances import ALIAS_SHARE, NULL_SQUARE, TINY
 
 
-def residualise(columns: Floats, basis: Floats) -> Floats:
+@dataclass(frozen=True)
+class Factored:
+    """The basis `transform @ columns`, which projects without that product."""
+
+    transform: Floats
+    columns: Floats
+
+    def __len__(self) -> int:
+        return len(self.transform)
+
+
+Basis: TypeAlias = Floats | Factored
+
+
+def residualise(columns: Floats, basis: Basis) -> Floats:
     """The part of each column, along the last axis, that `basis` does not span."""
     flat = columns.reshape(-1, columns.shape[-1])
-    fitted = (flat @ basis.T) @ basis
+    if isinstance(basis, Factored):
+        slopes = flat @ basis.columns.T @ basis.transform.T @ basis.transform
+        fitted = slopes @ basis.columns
+    else:
+        fitted = (flat @ basis.T) @ basis
     return np.subtract(flat, fitted, out=fitted).reshape(columns.shape)
+
+
+def multiplied_out(basis: Basis) -> Floats:
+    return basis.transform @ basis.columns if isinstance(basis, Factored) else basis
 
 
 def norms(columns: Floats) -> Floats:
@@ -28,7 +50,7 @@ def unit(columns: Floats) -> Floats:
     return columns * ((length > 1e-9) / (length + TINY))[..., None]
 
 
-def single_directions(columns: Floats, basis: Floats) -> Floats:
+def single_directions(columns: Floats, basis: Basis) -> Floats:
     """What each column adds to the basis by itself: a unit vector, or 0 if nothing."""
     rest = residualise(columns, basis)
     before, after = np.vecdot(columns, columns), np.vecdot(rest, rest)
@@ -37,7 +59,7 @@ def single_directions(columns: Floats, basis: Floats) -> Floats:
     return rest
 
 
-def stack_directions(stack: Floats, basis: Floats) -> Floats:
+def stack_directions(stack: Floats, basis: Basis) -> Floats:
     """What each of B blocks adds by itself, as B × k × n: unit vectors, and then 0."""
     if stack.shape[1] == 1:
         return single_directions(stack, basis)
@@ -47,7 +69,7 @@ def stack_directions(stack: Floats, basis: Floats) -> Floats:
     return (axes * factors[:, None, :]).mT @ rest
 
 
-def block_directions(columns: Floats, basis: Floats) -> Floats:
+def block_directions(columns: Floats, basis: Basis) -> Floats:
     """What the columns add to the basis together: as many unit vectors as the rank."""
     if len(columns) == 1:
         direction = single_directions(columns, basis)
@@ -58,6 +80,9 @@ def block_directions(columns: Floats, basis: Floats) -> Floats:
 
 def whitening(columns: Floats) -> Floats:
     """The matrix that turns columns of norm at most 1 into an orthonormal basis."""
+    if len(columns) == 1:
+        share = columns @ columns.T
+        return share**-0.5 if share[0, 0] > ALIAS_SHARE else share[:0]
     shares, axes = np.linalg.eigh(columns @ columns.T)
     new = shares > ALIAS_SHARE
     return (axes[:, new] / np.sqrt(shares[new])).T
@@ -76,13 +101,22 @@ def _reflect_away(direction: Floats, rows: Floats) -> Floats:
 
 def independent_columns(coordinates: Floats) -> Mask:
     """Which unit columns add to those before them, as R's `lm` decides."""
-    basis = np.zeros((0, coordinates.shape[1]))
+    basis, rank = np.zeros(coordinates.shape), 0
     independent = np.zeros(len(coordinates), dtype=bool)
     for i, column in enumerate(coordinates):
-        rest = residualise(residualise(column[None, :], basis), basis)
+        rest = residualise(residualise(column[None, :], basis[:rank]), basis[:rank])
         if (length := norms(rest)[0]) ** 2 > ALIAS_SHARE:
-            basis, independent[i] = np.vstack([basis, rest / length]), True
+            basis[rank], independent[i] = rest / length, True
+            rank += 1
     return independent
+
+
+class _Room:
+    """An array whose first rows are a basis, so that a longer one needs no copy."""
+
+    def __init__(self, basis: Floats, size: int) -> None:
+        self.rows, self.n_filled = np.empty((size, basis.shape[1])), len(basis)
+        self.rows[: len(basis)] = basis
 
 
 @dataclass(frozen=True)
@@ -94,17 +128,28 @@ class Span:
 
     basis: Floats
     coordinates: Mapping[Any, Floats]  # k × (up to r); later entries are 0
+    _room: _Room | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def intercept(cls, root_weights: Floats) -> "Span":
         return cls(unit(root_weights[None, :]), {(): np.ones((1, 1))})
 
     def plus(self, term: Hashable, columns: Floats) -> "Span":
-        new = block_directions(columns, self.basis)
-        basis = self.basis
-        if len(new):  # a second pass removes what rounding left of the first
-            basis = np.vstack([basis, block_directions(new, basis)])
-        return Span(basis, {**self.coordinates, term: unit(columns) @ basis.T})
+        columns = unit(columns)
+        known = columns @ self.basis.T
+        rest = columns - known @ self.basis
+        to_basis = whitening(rest)
+        new = to_basis @ rest
+        # Where much has cancelled, a second pass removes what rounding left.
+        if norms(to_basis).max(initial=0) > 2:
+            new = block_directions(new, self.basis)
+        rank, room = len(self.basis), self._room
+        size = rank + len(new)
+        if room is None or room.n_filled != rank or size > len(room.rows):
+            room = _Room(self.basis, size + size // 2 + 4)
+        room.rows[rank:size], room.n_filled = new, size
+        own = np.hstack([known, columns @ new.T])
+        return Span(room.rows[:size], {**self.coordinates, term: own}, room)
 
     def minus(self, term: Hashable) -> "Span":
         return self.without(term, self.own_directions[term])

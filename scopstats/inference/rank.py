@@ -18,5 +18,13 @@ def rank(added: AddedVariables) -> Floats:
 def midranks(values: Floats) -> Floats:
     """Centred ranks, with their mean for values that tie but for rounding error."""
     rounded = np.round(values / (np.linalg.norm(values) or 1), 12)
-    _, place, ties = np.unique(rounded, return_inverse=True, return_counts=True)
-    return (ties.cumsum() - ties / 2)[place] - len(values) / 2
+    order, ranks = np.argsort(rounded), np.empty(len(values))
+    ordered = rounded[order]
+    is_last = np.append(ordered[1:] != ordered[:-1], True)
+    if is_last.all():
+        ranks[order] = np.arange(len(values)) + 0.5
+    else:
+        ends = np.flatnonzero(is_last) + 1
+        ties = np.diff(ends, prepend=0)
+        ranks[order] = np.repeat(ends - ties / 2, ties)
+    return ranks - len(values) / 2

@@ -58,17 +58,24 @@ def _least_errors(added: AddedVariables) -> Floats:
 
 
 def first_try_within(fit: Fit, own: Floats) -> Floats:
-    """An upper bound on `robust` for single columns of a least-squares model.
+    """For single columns of a model, an upper bound on `robust` in least squares, and
+    its counterpart by Wald's test in a GLM.
 
     `own` has the coordinates of what each alone spans. They all share the model's
     leave-one-out residuals, so no smaller model need be fitted.
     """
     if fit.is_exact or fit.leverage.max() > 1 - LEAST_ROOM:
         return np.zeros(len(own))
-    directions, gain = own @ fit.basis, (own @ fit.coordinates) ** 2
-    weighted = directions[:, None, :] * (fit.residual / (1 - fit.leverage))
-    log_p = referred(gain, weighted, directions**2, fit.df_resid)
-    return np.maximum(log_p, log_p_of_gain(fit, gain, 1, in_model=True))
+    axes, sizes = fit.axes(own)
+    errors, log_p = fit.residual / (1 - fit.leverage), []
+    for some in np.array_split(np.arange(len(own)), len(own) * fit.n_rows // 2**21 + 1):
+        if len(some):
+            directions = axes[some] @ fit.basis
+            scores = directions[:, None, :] * errors
+            log_p.append(
+                referred(sizes[some] ** 2, scores, directions**2, fit.df_resid)
+            )
+    return np.maximum(np.hstack(log_p), log_p_of_gain(fit, sizes**2, 1, in_model=True))
 
 
 def referred(gain: Floats, scores: Floats, leverage: Floats, df_resid: int) -> Floats:

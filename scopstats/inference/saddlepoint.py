@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from scopstats.arrays import Floats
-from scopstats.families.binomial import softplus
+from scopstats.families.binomial import logistic, softplus
 from scopstats.fitting.added import AddedVariables
 from scopstats.inference.classical import classical
 from scopstats.tolerances import TINY
@@ -28,7 +28,7 @@ def saddlepoint(added: AddedVariables) -> Floats:
 
 def _log_tail(a: Floats, eta: Floats, score: Floats) -> Floats:
     """log P(S ≥ score), by Barndorff-Nielsen's formula."""
-    target = score + a @ special.expit(eta)
+    target = score + a @ logistic(eta)
     ceiling = np.maximum(a, 0).sum(axis=1)
     log_tail = np.full(len(a), -np.inf)
     possible = target <= ceiling + 1e-6 * score
@@ -53,10 +53,10 @@ def _solve(
     todo = np.arange(len(s))
     for _ in range(100):
         rows, here = a[todo], s[todo]
-        mean = special.expit(eta + here[:, None] * rows)
+        mean = logistic(eta + here[:, None] * rows)
         weighted = rows * mean
         excess = weighted.sum(axis=1) - target[todo]
-        slope = np.maximum(np.einsum("bn,bn,bn->b", weighted, rows, 1 - mean), 1e-200)
+        slope = np.maximum(np.vecdot(weighted, rows * (1 - mean)), 1e-200)
         curvature[todo] = slope
         low[todo] = np.where(excess < 0, here, low[todo])
         high[todo] = np.where(excess < 0, high[todo], here)
@@ -64,7 +64,7 @@ def _solve(
         inside = (newton >= low[todo]) & (newton <= high[todo])
         moved = np.where(inside, newton, (low[todo] + high[todo]) / 2)
         s[todo] = moved
-        todo = todo[np.abs(moved - here) > 1e-6 * here]
+        todo = todo[np.abs(moved - here) > 1e-4 * here]  # Newton's next is 1e-8
         if not len(todo):
             break
     return s, curvature

@@ -15,6 +15,8 @@ from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import Span, independent_columns, unit
 from scopstats.models.equations import Equation, LinearEquation, standardised
 
+_WELL_CONDITIONED = 1e-3  # the least eigenvalue over the largest
+
 
 class Estimates(ABC):
     """The fit of `outcome` on an intercept and the K × n `columns`.
@@ -33,10 +35,10 @@ class Estimates(ABC):
         self._scale = spread(columns - self._centre[:, None])
         self._standard = standardised(columns, self._centre, self._scale)
         weighted = outcome.within(self._standard) * outcome.root_weights
-        q, r = np.linalg.qr(weighted.T)
+        q, r = _qr(weighted)
         self.estimable = self._estimable(independent_columns(unit(r.T)))
         if not self.estimable.all():
-            q, r = np.linalg.qr(weighted[self.estimable].T)
+            q, r = _qr(weighted[self.estimable])
         self._to_basis = np.linalg.inv(r).T
         self._aliases = weighted[~self.estimable] @ q
         unstandardise = np.diag(1 / np.append(1, self._scale))
@@ -44,7 +46,7 @@ class Estimates(ABC):
         self._unstandardise = unstandardise[self.estimable][:, self.estimable]
         keys = [(), *range(1, len(r))]
         coordinates = dict(zip(keys, unit(r.T)[:, None, :], strict=True))
-        self._span = Span(q.T.copy(), coordinates)
+        self._span = Span(np.ascontiguousarray(q.T), coordinates)
         self._solve()
         del self._standard
 
@@ -96,3 +98,14 @@ class Estimates(ABC):
     def log_bennett(self, place: int) -> float:
         """Of one parameter; NaN if there is no such test."""
         return np.nan
+
+
+def _qr(columns: Floats) -> tuple[Floats, Floats]:
+    """Of their transpose. Cholesky's way is several times faster, and as exact if no
+    column is nearly a combination of the others."""
+    gram = columns @ columns.T
+    sizes = np.linalg.eigvalsh(gram)
+    if sizes[0] > _WELL_CONDITIONED * sizes[-1]:
+        root = np.linalg.cholesky(gram)
+        return (np.linalg.inv(root) @ columns).T, root.T
+    return np.linalg.qr(columns.T)

@@ -10,6 +10,7 @@ from scopstats.arrays import Floats, Mask
 from scopstats.data.design import Design, DesignColumn, Values
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.groups import GroupMeans
+from scopstats.fitting.last_added import last_added
 from scopstats.fitting.newton import firth, firth_outcome
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import norms, whitening
@@ -172,7 +173,5 @@ class GlmEstimates(Estimates):
         if not self.outcome.is_plain:
             return np.nan
         fit, own = self._fit, self._to_params[place : place + 1]
-        own, key = own / norms(own), list(fit.span.coordinates)[place]
-        rest = Fit(self.outcome, fit.span.without(key, own), fit)
-        added = rest.each_added(own @ fit.span.basis / self.outcome.root_weights)
+        added = last_added(fit, list(fit.span.coordinates)[place], own / norms(own))
         return float(under_dependence(bennett, added)[0])

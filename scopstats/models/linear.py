@@ -18,7 +18,7 @@ from scopstats.fitting.added import ratio
 from scopstats.fitting.outcome import Outcome
 from scopstats.inference.after_search import interval_given_selection
 from scopstats.inference.tails import p_value
-from scopstats.inference.wald import wald_table
+from scopstats.inference.wald import wald_columns
 from scopstats.models.equations import Equation
 from scopstats.models.estimates import Estimates
 from scopstats.models.glm_estimates import GlmEstimates
@@ -73,25 +73,32 @@ class LinearModel(Model):
         return pd.Series(self.estimates.params, index=names, name="estimate", copy=True)
 
     def inference(self, level: float = 0.95) -> pd.DataFrame:
-        """The table, without Bennett's p-values, each of which costs a fit."""
+        """The table, without Bennett's p-values, which cost more."""
         estimates, n_tests = self.estimates, self.training.n_tests
         errors, df = estimates.std_errors, estimates.df
-        table = wald_table(estimates.params, errors, df, level)
-        table.insert(2, "statistic", ratio(estimates.params, errors))
-        table["p_search"] = table.p_value
+        table = wald_columns(estimates.params, errors, df, level)
+        z, p = ratio(estimates.params, errors), table["p_value"]
+        ends, p_search = np.array([table["ci_low"], table["ci_high"]]), p.copy()
         own = np.array([c.term in self.training.thresholds for c in self.columns], bool)
         if own.any():
             tails = (1 - level) / 2, per_test(1 - level, n_tests) / 2
-            z, margins = np.nan_to_num(table.statistic), -special.stdtrit(df, tails)
-            ends = errors * interval_given_selection(
-                z, self._bars(), tails[0], *margins
+            margins = -special.stdtrit(df, tails)
+            given = interval_given_selection(
+                np.nan_to_num(z), self._bars(), tails[0], *margins
             )
-            table.loc[own, ["ci_low", "ci_high"]] = ends.T[own]
-            table.loc[own, "p_search"] = [
-                familywise(p, n_tests) for p in table.p_value[own]
-            ]
-        table["term"] = [column.term_label for column in self.columns]
-        return table.set_axis(self.params.index)
+            ends[:, own] = (errors * given)[:, own]
+            p_search[own] = [familywise(each, n_tests) for each in p[own]]
+        columns = {
+            "estimate": estimates.params,
+            "std_error": errors,
+            "statistic": z,
+            "p_value": p,
+            "ci_low": ends[0],
+            "ci_high": ends[1],
+            "p_search": p_search,
+            "term": np.array([c.term_label for c in self.columns], dtype=object),
+        }
+        return pd.DataFrame(columns, [column.name for column in self.columns])
 
     def p_bennett(self, place: int, plain: float) -> float:
         """For dependent rows its test may be the sharper, so `plain` is its floor."""

@@ -78,7 +78,8 @@ class Proposer:
                 "linear", Direction((j,), np.ones(1)), None, self.z[[j]], 4 * self._p
             )
         if len(pursuit.directions) < MAX_RIDGES:
-            yield from self.curves(fit, among, *((10, 20) if only is None else (1, 5)))
+            yield from self.single_curves(fit, among, 10 if only is None else 1)
+            yield from self.pair_curves(fit, among, 20 if only is None else 5)
 
         if len(pursuit.directions) + 4 <= MAX_RIDGES:
             yield from self._triple(fit, among)
@@ -118,13 +119,10 @@ class Proposer:
             pair = Direction((j, k), np.zeros(2))
             yield Move("join", pair, ridge, columns[[j, k]], count * (self._p - 1))
 
-    def curves(
-        self, fit: Fit, among: slice, n_singles: int, n_pairs: int
-    ) -> Iterator[Move]:
-        """New ridges on one variable, or on the sum or difference of two."""
-        residual = fit.row_scores
-        scores = (self._waves.singles(residual) * ~self._is_flag)[among]
-        for j in (top(scores, n_singles) + (among.start or 0)).tolist():
+    def single_curves(self, fit: Fit, among: slice, count: int) -> Iterator[Move]:
+        """New ridges on one variable, the most promising first."""
+        scores = (self._waves.singles(fit.row_scores) * ~self._is_flag)[among]
+        for j in (top(scores, count) + (among.start or 0)).tolist():
             yield Move(
                 "curve",
                 Direction((j,), np.ones(1)),
@@ -132,9 +130,11 @@ class Proposer:
                 curve(self.z[j], self._has_gaps[j]),
                 4 * self._p,
             )
-        for minus, j, k in self._best_pairs(
-            self._waves.pairs(residual, among), among, n_pairs
-        ):
+
+    def pair_curves(self, fit: Fit, among: slice, count: int) -> Iterator[Move]:
+        """The same on the sum or the difference of two."""
+        scores = self._waves.pairs(fit.row_scores, among)
+        for minus, j, k in self._best_pairs(scores, among, count):
             direction = Direction((j, k), np.array([1.0, -1.0 if minus else 1.0]))
             index = direction.project(self.z)
             if index.std() > 1e-4:

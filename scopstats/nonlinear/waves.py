@@ -10,32 +10,39 @@ _FREQUENCIES = (0.7, 1.4)
 class Waves:
     """Scores v by Σ_w |Σᵢ eᵢ·exp(i·w·vᵢ)|², for v = z_j and for v = z_j ± z_k.
 
-    exp(i·w·(z_j ± z_k)) is a product, so all pairs take four matrix products.
+    The cosine and the sine of a sum are made of products of its parts', so all pairs
+    take one matrix product for each w.
     """
 
     def __init__(self, z: Floats) -> None:
-        self._waves = []
+        self._waves = []  # each has the cosines, then the sines
         for frequency in _FREQUENCIES:
-            angle = (frequency * z).astype(np.float32)
-            self._waves.append(np.cos(angle) + 1j * np.sin(angle))
+            angle = np.multiply(z, frequency, dtype=np.float32)
+            wave = np.empty((2, *z.shape), dtype=np.float32)
+            np.cos(angle, out=wave[0])
+            np.sin(angle, out=wave[1])
+            self._waves.append(wave)
 
     def singles(self, residual: Floats) -> Floats:
         residual = _standard(residual)
-        return np.sum([np.abs(wave @ residual) ** 2 for wave in self._waves], axis=0)
+        return np.square([wave @ residual for wave in self._waves]).sum(axis=(0, 1))
 
     def pairs(self, residual: Floats, among: slice) -> Floats:
         """2 × j × k: the sums, then the differences, for j in `among`."""
-        residual, total = _standard(residual), []
-        step = max(1024, BATCH_SIZE // len(self._waves[0]))
-        blocks = [slice(first, first + step) for first in range(0, len(residual), step)]
+        residual, (_, count, n_rows) = _standard(residual), self._waves[0].shape
+        step, scores = max(1024, BATCH_SIZE // count), []
         for wave in self._waves:
-            sums = np.zeros((2, len(wave[among]), len(wave)), dtype=np.complex64)
-            for rows in blocks:
-                left = wave[among, rows] * residual[rows]
-                sums[0] += left @ wave[:, rows].T
-                sums[1] += left.conj() @ wave[:, rows].T
-            total.append(np.abs(sums) ** 2)
-        return total[0] + total[1]
+            products = np.zeros((2 * len(wave[0, among]), 2 * count), dtype=np.float32)
+            for first in range(0, n_rows, step):
+                rows = slice(first, first + step)
+                left = wave[:, among, rows] * residual[rows]
+                right = wave[:, :, rows].reshape(2 * count, -1)
+                products += left.reshape(len(products), -1) @ right.T
+            (cc, cs), (sc, ss) = products.reshape(2, -1, 2, count).swapaxes(1, 2)
+            sums = (cc - ss) ** 2 + (sc + cs) ** 2
+            differences = (cc + ss) ** 2 + (sc - cs) ** 2
+            scores.append([sums, differences])
+        return np.sum(scores, axis=0)
 
 
 def _standard(residual: Floats) -> Floats:

@@ -1,12 +1,13 @@
 """The cells and the gaps that would wreck a model."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import partial
 
 import numpy as np
 
-from scopstats.arrays import Floats, Ints
+from scopstats.arrays import BATCH_SIZE, Floats, Ints, Mask
 from scopstats.candidates.base import Base
+from scopstats.candidates.matrix import BaseMatrix
 from scopstats.data.variables import learn
 from scopstats.data.wild import wild_places
 from scopstats.formula.atoms import Column, Missingness
@@ -42,20 +43,38 @@ def wild_cells(problem: Problem) -> dict[Hashable, Ints]:
     return found
 
 
-def _is_squeezed(columns: Ints, matrix: Floats, _: Floats) -> Floats:
+def _is_squeezed(columns: Ints, matrix: BaseMatrix, _: Floats) -> Mask:
     """A look at a few rows of each column finds those that one value may dominate.
     There are several looks, as that value may be among the rows of one."""
-    size = min(_PROBE, matrix.shape[1] // 4)
-    looks = matrix[:, : 4 * size][columns].reshape(len(columns), 4, size)
-    suspects = np.flatnonzero(looks.var(axis=2).min(axis=1) < _SQUEEZED)
-    peaks = np.zeros(len(columns))
-    for some in np.array_split(suspects, len(suspects) * matrix.shape[1] // 10**6 + 1):
-        values = matrix[columns[some]]
-        furthest = np.abs(values).max(axis=1, keepdims=True)
-        # Nothing but the wild values lies even a quarter as far out.
-        middling = (np.abs(values) > furthest / 4) & (np.abs(values) < furthest * 0.9)
-        peaks[some] = (furthest[:, 0] > 2.9) & (middling.sum(axis=1) < 3)
-    return peaks
+    size, found = min(_PROBE, matrix.n_rows // 4), np.zeros(len(columns), dtype=bool)
+    is_suspect, top = found.copy(), matrix.on(slice(4 * size))
+    for some in _batches(len(columns), 4 * size):
+        looks = top.take(columns[some]).reshape(-1, 4, size)
+        variances = np.einsum("kls,kls->kl", looks, looks) / size - looks.mean(2) ** 2
+        is_suspect[some] = variances.min(axis=1) < _SQUEEZED
+    suspects = np.flatnonzero(is_suspect)
+    for part, among, places in matrix.by_part(columns[suspects]):
+        for some in _batches(len(places), part.brief_length):
+            found[suspects[among[some]]] = _has_peak(part.values_in_brief(places[some]))
+    return found
+
+
+def _batches(count: int, length: int) -> Iterator[slice]:
+    step = max(1, BATCH_SIZE // 8 // length)
+    return (slice(first, first + step) for first in range(0, count, step))
+
+
+def _has_peak(values: Floats) -> Mask:
+    """Whether a few values lie far beyond the others, which are not all one."""
+    sizes = np.abs(values)
+    furthest = sizes.max(axis=1, keepdims=True)
+    is_near = sizes <= furthest / 4
+    n_middling = (~is_near & (sizes < furthest * 0.9)).sum(axis=1)
+    found = (furthest[:, 0] > 2.9) & (n_middling < 3)
+    if found.any():
+        gaps = np.abs(values[found] - np.median(values[found], axis=1, keepdims=True))
+        found[found] = ((gaps > 0) & (gaps < furthest[found] / 7)).sum(axis=1) >= 4
+    return np.asarray(found)
 
 
 def harmful_gaps(search: Search) -> dict[Hashable, Ints]:

@@ -21,7 +21,7 @@ def clusters_of_design(search: Search) -> Clustered | None:
         return None
     # A fixed effect takes out a group's level, but not its drift or its own slopes.
     fit, best, most = search.fit, None, _EXCESS
-    scores = np.array([fit.own_effect(term) for term in search.roles]) * fit.residual
+    scores = fit.own_effects(search.roles) * fit.residual
     # Fitting shrinks each row's score, but not the sum of a group's.
     squares = (scores / (1 - np.minimum(fit.leverage, 0.9))) ** 2
     for grouping, labels in zip(

@@ -13,6 +13,7 @@ from scopstats.search.path import Path
 
 _MOST_ROWS, _MOST_LINES, _MOST_CURVES = 1_000, 200, 30
 _CLEAR = 0.02  # of the null deviance
+_PROMISING = 0.5  # a z statistic
 _BEYOND_CHANCE = 10  # residual variances
 
 
@@ -42,17 +43,23 @@ def _advice(
     """By generalised cross-validation of a ridge on the residuals. `left` is their
     share of the null deviance."""
     ranks = np.array([midranks(row) for row in z[:_MOST_CURVES]])
-    angles = np.pi * (ranks / len(residual) + 0.5)
+    angles = (np.pi * (ranks / len(residual) + 0.5)).astype(np.float32)
     columns = np.vstack([z, *(np.sqrt(2) * np.cos(k * angles) / k for k in (1, 2, 3))])
     basis = block_directions(basis, basis[:0])
     columns, residual = (residualise(x, basis) for x in (columns * scale, residual))
     df = len(residual) - len(basis)
-    sizes, axes = np.linalg.eigh(columns @ columns.T)
+    gram, scores = columns @ columns.T, columns @ unit(residual)
+    # The score test for a variance of the coefficients spares most of the work.
+    if df * scores @ scores - np.trace(gram) < _PROMISING * np.sqrt(
+        2 * (gram**2).sum()
+    ):
+        return ""
+    sizes, axes = np.linalg.eigh(gram)
     is_used = sizes > max(1e-9 * sizes[-1], 1e-12)
     if df < 20 or not is_used.any():
         return ""
     sizes = sizes[is_used]
-    shares = (axes[:, is_used].T @ (columns @ unit(residual))) ** 2 / sizes
+    shares = (axes[:, is_used].T @ scores) ** 2 / sizes
     kept = sizes / (sizes + sizes.mean() * np.logspace(-3, 3, 13)[:, None])
     room = 1 - kept.sum(axis=1) / df
     errors = ((1 - kept * (2 - kept) @ shares) / room**2)[room > 0.3]

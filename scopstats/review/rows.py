@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from scopstats.arrays import Floats, Ints
+from scopstats.arrays import BATCH_SIZE, Floats, Ints
+from scopstats.candidates.matrix import BaseMatrix
 from scopstats.data.splines import hinges
 from scopstats.dependence.autoregression import Filter, is_serial
 from scopstats.dependence.calendar import trend_and_seasons
@@ -111,8 +112,10 @@ def _chance_to_differ(values: Floats) -> float:
     return float(1 - shares @ shares)
 
 
-def _fingerprints(weights: Floats, matrix: Floats, _: Floats) -> Floats:
-    return np.asarray(np.einsum("p,pn->n", weights, matrix[: len(weights)]))
+def _fingerprints(weights: Floats, matrix: BaseMatrix, _: Floats) -> Floats:
+    columns, step = np.arange(len(weights)), BATCH_SIZE // len(weights)
+    blocks = (matrix.on(slice(i, i + step)) for i in range(0, matrix.n_rows, step))
+    return np.hstack([np.einsum("p,pn->n", weights, b.take(columns)) for b in blocks])
 
 
 def _is_blocked(y: Floats) -> bool:
@@ -196,7 +199,7 @@ def _equal_runs(search: Search, residual: Floats) -> Ints | None:
     base, fit = search.problem.base, search.fit
     positions = search.problem.sample.rows.positions
     columns = [
-        search.path.space.columns((a,))[0]
+        base.store.rows(base.start[a], 1)[0]
         for a in np.flatnonzero(base.width)[:_MOST_SEEN].tolist()
     ]
     ranks = unit(np.array([midranks(x) for x in [*columns, residual]]))

@@ -29,7 +29,7 @@ def alternatives(path: Path) -> dict[Term, list[Alternative]]:
     sets = {term: [Alternative(term, 1.0)] for term in terms}
     if not (terms and len(path.space)):
         return sets
-    directions = np.array([path.fit.own_effect(term) for term in terms])
+    directions = path.fit.own_effects(terms)
     for term, shares in zip(terms, path.screen.shares(directions), strict=True):
         close = np.flatnonzero((shares >= LEAST_SHARE) & ~path.inside)
         if path.hierarchy != "none":  # a product cannot take its own parent's place

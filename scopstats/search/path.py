@@ -14,6 +14,7 @@ from scopstats.fitting.fit import Fit
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.screen import Screen
 from scopstats.fitting.screens import screen_for
+from scopstats.fitting.working_set import WorkingSet
 from scopstats.formula.terms import Term, lower_order, parent_positions
 from scopstats.inference.tails import p_value
 from scopstats.search.progress import Progress
@@ -58,6 +59,7 @@ class Path:
         self.stop_reason = ""  # empty if the search ended because nothing passed
         self.newest: Term | None = None  # if the last move was its entry
         self._screen: Screen | None = None
+        self.working_set: WorkingSet | None = None
         self.inside = np.zeros(len(space), dtype=bool)
         self._tried: dict[frozenset[Term], list[int]] = {}
         self._latest: tuple[tuple[Any, ...], Fit] = ((), self.fit)
@@ -86,7 +88,7 @@ class Path:
         self._check_room(len(new), self.fit.df_resid - len(new), role)
         self.fit = self.fit.plus({term: self.space.columns(term) for term in new})
         self._check_room(len(new), self.fit.df_resid, role)
-        self._screen, self._untested = None, terms
+        self._screen, self.working_set, self._untested = None, None, terms
         for term, each in roles.items():
             self._assign(term, each)
 
@@ -146,6 +148,11 @@ class Path:
         if self._screen is None:
             self._screen = screen_for(self.space, self.fit)
         return self._screen
+
+    @property
+    def is_screened(self) -> bool:
+        """Whether `gains` would need no pass over the data."""
+        return self._screen is not None and self._screen.is_current
 
     def aliased(self) -> Ints:
         """The candidates outside the model that would add nothing to it."""
@@ -242,6 +249,8 @@ class Path:
 
     def _move_to(self, fit: Fit, directions: Floats) -> None:
         self._screen = self._screen and self._screen.follow(self.fit, fit, directions)
+        if self.working_set:
+            self.working_set.follow(self.fit, fit, directions)
         self.fit, self.newest, self._latest = fit, None, ((), fit)
 
     def _record(self, action: str, result: TermTest) -> None:

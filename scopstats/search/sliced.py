@@ -16,7 +16,7 @@ from scopstats.inference.catalogue import TESTS
 from scopstats.inference.tails import LOG_2, log_chi2_tail
 from scopstats.search.path import Path, TermTest
 from scopstats.search.problem import Problem
-from scopstats.search.ranking import testable, tie_key
+from scopstats.search.ranking import testable
 from scopstats.search.testers import Tester
 from scopstats.search.thresholds import ThresholdSearch
 
@@ -71,7 +71,7 @@ class SlicedTester(Tester):
         return self._test(fit, [term], columns, level)[0]
 
     def _strength(self, result: TermTest) -> tuple[float, tuple[int, list[str]]]:
-        return float(f"{result.log_p:.9g}"), tie_key(self.path.space, result.term)
+        return float(f"{result.log_p:.9g}"), self.path.space.tie_key(result.term)
 
     def _test(
         self, fit: Fit, terms: list[Term], stack: Floats, level: float

@@ -7,6 +7,7 @@ leaves part of its effect over. Any correlate of it would pick that up.
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from scipy import special
 
 from scopstats.arrays import Floats
 from scopstats.candidates.space import Space
@@ -19,7 +20,7 @@ from scopstats.formula.terms import Term
 from scopstats.inference.classical import classical
 
 _SAMPLED = 2_000  # rows, on which to see whether two variables are related
-_RELATED = 2.5  # a z statistic
+_RELATED, _FEW = 2.5, 12  # a z statistic; variables, among more of which it rises
 _MOST_COEFFICIENTS = 100  # of the controls, past which no more are added
 _BENT = np.log(0.05)
 _FUNCTION = 0.95  # of a candidate: if a curve explains as much, it is that curve
@@ -38,9 +39,9 @@ class StandIns:
     ) -> Fit | None:
         """The fit beside which new terms must pass too; None if there is no need of
         one, or no room. `model` has the terms of `fit`."""
-        inside = [term[0] for term in model if len(term) == 1]
+        model = list(model)
         controls: list[Floats] = []
-        for each in (each for t in terms for each in self._controls(fit, t, inside)):
+        for each in (each for t in terms for each in self._controls(fit, t, model)):
             controls.append(each)
             if sum(map(len, controls)) * fit.root.width > _MOST_COEFFICIENTS:
                 break
@@ -48,12 +49,21 @@ class StandIns:
             return None
         return fit.beside(np.vstack(controls))
 
-    def _controls(self, fit: Fit, term: Term, inside: list[int]) -> Iterator[Floats]:
-        """Empty unless the term has a variable that the atoms `inside` lack."""
-        base = self._space.base
+    def _controls(self, fit: Fit, term: Term, model: list[Term]) -> Iterator[Floats]:
+        if not (related := self.related(term, model)):
+            return
+        added = fit.added(self._space.columns(term))
+        for atom in related:
+            yield from self._curve(added, atom)
+            yield from self._gaps(added, atom)
+
+    def related(self, term: Term, model: Iterable[Term]) -> list[int]:
+        """The model's variables for which a term may stand in, the closest first. There
+        are none unless the term has a variable that the model lacks."""
+        base, inside = self._space.base, [each[0] for each in model if len(each) == 1]
         own = set(columns_of(base.atoms[atom] for atom in term))
         if own <= set(columns_of(base.atoms[atom] for atom in inside)):
-            return
+            return []
         atoms = [
             atom
             for atom in inside
@@ -61,21 +71,14 @@ class StandIns:
             and own.isdisjoint(base.atoms[atom].columns)
             and not isinstance(base.atoms[atom], Missingness)
         ]
-        if not (related := self._related(atoms, term)):
-            return
-        added = fit.added(self._space.columns(term))
-        for atom in related:
-            yield from self._curve(added, atom)
-            yield from self._gaps(added, atom)
-
-    def _related(self, atoms: list[int], term: Term) -> list[int]:
-        """The closest first."""
         if not atoms:
             return []
         columns = _centred(self._space.columns(term)[:, self._rows])
-        shapes = np.vstack([self._shapes_of(atom) for atom in atoms])
-        z = np.abs(shapes @ columns.T).reshape(len(atoms), -1).max(axis=1)
-        is_related = z * np.sqrt(columns.shape[1]) > _RELATED
+        z = np.array([self._shapes_of(atom) @ columns.T for atom in atoms])
+        z = np.abs(z).max(axis=(1, 2)) * np.sqrt(columns.shape[1])
+        # Among many variables, chance alone would else relate some to every term.
+        level = special.ndtr(-_RELATED) * min(1, _FEW / len(atoms)) ** 2
+        is_related = z > -special.ndtri(level)
         return np.array(atoms)[is_related][np.argsort(-z[is_related])].tolist()
 
     def _shapes_of(self, atom: int) -> Floats:

@@ -14,13 +14,18 @@ from scopstats.fitting.fit import Fit
 from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import NamedTest
 from scopstats.inference.classical import f_statistic, log_p_of_gain
+from scopstats.inference.levels import with_single_levels
 from scopstats.inference.robust import first_try_within, robust
+from scopstats.inference.saddlepoint import saddlepoint
+from scopstats.search.failures import Failures
 from scopstats.search.own_past import OwnPast
 from scopstats.search.path import Path, TermTest
-from scopstats.search.ranking import strongest_first, weakest_first
+from scopstats.search.ranking import Ranking, strongest_first, weakest_first
 from scopstats.search.stand_ins import StandIns
 
 _WELL_WITHIN = 100  # a factor
+_CHEAP_RETEST = 200_000  # rows × coefficients, in least squares
+_COSTLY_BLOCK = 5_000_000  # rows × columns
 _MOST_UNSCREENED = 2_000_000  # rows × columns
 
 
@@ -33,7 +38,7 @@ class Tester:
         space, outcome = path.space, path.fit.outcome
         checks = self.checks_stand_ins and test.name != "classical"
         self._stand_ins = StandIns(space) if checks else None
-        self._past = OwnPast(space, outcome)
+        self._past, self._failures = OwnPast(space, outcome), Failures(space)
         # Filtered rows can show what the classical test, and so the screen, cannot.
         is_small = space.n_rows * space.n_columns <= _MOST_UNSCREENED
         if path.fit.dependence.filters_rows and is_small:
@@ -62,10 +67,10 @@ class Tester:
             yield from self._in_doubt(terms[1:], level)
 
     def _can_wait(self, term: Term, level: float) -> bool:
-        """A retest that costs a refit is left to the last round, if Wald's test is
+        """A costly retest is left to the last round, if Wald's test is
         well within the level."""
         fit = self.path.fit
-        if fit.outcome.is_least_squares:
+        if fit.outcome.is_least_squares and fit.basis.size <= _CHEAP_RETEST:
             return False
         gain, rank = fit.wald(term)
         log_p = log_p_of_gain(fit, np.array(gain), max(rank, 1), in_model=True)
@@ -76,16 +81,21 @@ class Tester:
         fit, outcome = self.path.fit, self.path.fit.outcome
         own = {term: fit.span.own_directions[term] for term in terms}
         singles = [term for term in terms if len(own[term]) == 1]
-        is_plain = (
-            outcome.is_least_squares
-            and outcome.dependence.is_independent
-            and not outcome.is_weighted
-        )
-        if not (singles and is_plain and self.test.single is robust):
+        is_plain = outcome.dependence.is_independent and not outcome.is_weighted
+        if not outcome.is_least_squares:
+            # Wald's test is only near the search's own, and knows of no stand-ins.
+            is_plain &= outcome.is_plain and not fit.maximum.diverging.any()
+            singles = [term for term in singles if not self._may_stand_in(term)]
+            level = (level / _WELL_WITHIN) ** 1.25
+        if not (singles and is_plain and self.test.single in (robust, saddlepoint)):
             return terms
         log_p = first_try_within(fit, np.vstack([own[term] for term in singles]))
         cleared = set(compress(singles, log_p < math.log(level)))
         return [term for term in terms if term not in cleared]
+
+    def _may_stand_in(self, term: Term) -> bool:
+        others = (each for each in self.path.roles if each != term)
+        return bool(self._stand_ins and self._stand_ins.related(term, others))
 
     def retest(self, term: Term, level: float) -> TermTest:
         """Test a term of the model against the rest."""
@@ -118,11 +128,23 @@ class Tester:
 
     def _results(self, level: float, reach: float) -> Iterator[TermTest]:
         """Exact tests, as needed, of the candidates whose p-value may be in `reach`."""
+        path, screen_level = self.path, reach if self.test.screened else 1
+        unscreened, failures = self.unscreened(path.space), self._failures
+        for ranking in strongest_first(path, screen_level, unscreened, failures):
+            for index, result in self._tested(ranking, level, reach):
+                if result.log_p <= math.log(reach):
+                    result = self.confirmed(result)
+                if screen_level < 1:
+                    failures.note(index, result, path.fit, ranking.gain[index])
+                yield result
+
+    def _tested(
+        self, ranking: Ranking, level: float, reach: float
+    ) -> Iterator[tuple[int, TermTest]]:
+        """Single columns are tested in batches, which grow as the best ones fail."""
         path, space = self.path, self.path.space
-        screen_level = reach if self.test.screened else 1
-        order = strongest_first(path, screen_level, self.unscreened(space))
         size, largest = 1, max(1, BATCH_SIZE // 4 // space.n_rows)
-        while batch := list(islice(order, size)):
+        while batch := list(islice(ranking.order, size)):
             singles = [
                 index
                 for index in batch
@@ -132,12 +154,33 @@ class Tester:
                 zip(singles, self._single_results(singles, level), strict=True)
             )
             for index in batch:
-                term = space.term(index)
-                result = ready.get(index) or self.test_term(path.fit, term, level)
-                promising = result.log_p <= math.log(reach)
-                yield self.confirmed(result) if promising else result
+                result = ready.get(index) or self._ruled_out(
+                    index, ranking, level, reach
+                )
+                yield (
+                    index,
+                    result or self.test_term(path.fit, space.term(index), level),
+                )
             size = min(4 * size, largest)
             path.tick()
+
+    def _ruled_out(
+        self, index: int, ranking: Ranking, level: float, reach: float
+    ) -> TermTest | None:
+        """A huge block that fails its F test is never built. That test's p-value, which
+        is the lower, then stands for the block's own."""
+        fit, space = self.path.fit, self.path.space
+        if space.widths[index] * space.n_rows < _COSTLY_BLOCK or not self.test.screened:
+            return None
+        term, gain, rank = space.term(index), ranking.gain[index], ranking.rank[index]
+        log_p = float(log_p_of_gain(fit, gain, rank))
+        if log_p <= math.log(reach):
+            return None
+        if index in self.unscreened(space):
+            log_p = with_single_levels(log_p, self.test, fit, space.base.codes[term[0]])
+        if log_p <= math.log(reach):
+            return None
+        return TermTest(term, int(rank), log_p, level, {})
 
     def confirmed(self, result: TermTest) -> TermTest:
         """A product may only be standing in for a parent: it must pass beside them."""
