@@ -18,3 +18,10 @@ def inner_products(vectors: Floats, columns: Floats) -> Floats:
     if 1 < len(vectors) <= 3 and columns.size > BATCH_SIZE // 8:
         return np.array([columns @ vector for vector in vectors])
     return vectors @ columns.T
+
+
+def as_slice(places: Ints) -> Ints | slice:
+    """As a slice if they are adjacent, as that gives a view and no copy."""
+    if len(places) == 1 or (len(places) and (places[1:] - places[:-1] == 1).all()):
+        return slice(places[0], places[-1] + 1)
+    return places

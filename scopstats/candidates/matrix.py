@@ -10,16 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from scopstats.arrays import BATCH_SIZE, Floats, Ints, inner_products
+from scopstats.arrays import BATCH_SIZE, Floats, Ints, as_slice, inner_products
 
 RowChoice: TypeAlias = slice | Ints
-
-
-def as_slice(places: Ints) -> Ints | slice:
-    """As a slice if they are adjacent, as that gives a view and no copy."""
-    if len(places) == 1 or (len(places) and (places[1:] - places[:-1] == 1).all()):
-        return slice(places[0], places[-1] + 1)
-    return places
 
 
 class Part(ABC):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from scopstats.arrays import Ints
+from scopstats.arrays import Ints, as_slice
 from scopstats.candidates.kernels import Plan, Tile
-from scopstats.candidates.matrix import as_slice
 from scopstats.formula import terms as algebra
 
 _TILE = 128  # left factors in one matrix product

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from scopstats.arrays import Floats, Ints, Mask, inner_products
+from scopstats.arrays import Floats, Ints, Mask, as_slice, inner_products
 from scopstats.candidates.encoders import Moments, centre, factors_of
-from scopstats.candidates.matrix import Part, RowChoice, as_slice
+from scopstats.candidates.matrix import Part, RowChoice
 
 _TILE, _ALONG = 2**16, 2048  # numbers that fit the cache; those adjacent in memory
 _FAR = 30  # standard deviations from 0; beyond, a column is centred before it is summed

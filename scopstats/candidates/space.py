@@ -7,7 +7,7 @@ entries of Z diag(v) Z′: one matrix product, in memory that grows as Z does.
 import math
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,7 @@ class Space:
         self.n_rows = base.n_rows
         self._indices: dict[Term, int | None] = {}
         self._tie_keys: dict[Term, tuple[int, list[str]]] = {}
+        self._totals: dict[Any, Floats] = {}  # of the columns, by precision
         self.degrees = algebra.degrees(terms)
         self.widths = base.widths(terms)
         self.groups: list[Group] = []
@@ -127,16 +128,17 @@ class Space:
         if is_sparse(vectors) or (varies.all() and not self._plan.is_symmetric):
             return self._sums(vectors)
         # Shifted to be positive, a vector costs half a product, and a constant none.
-        sums = lowest * self._plain_sums
+        sums = lowest * self._plain_sums(vectors.dtype)
         if varies.any():
             sums[varies] += self._sums((vectors - lowest)[varies])
         return sums
 
-    @cached_property
-    def _plain_sums(self) -> Floats:
+    def _plain_sums(self, dtype: Any) -> Floats:
         if not self._plan.tiles:  # base columns have mean 0
             return np.zeros((1, self.n_columns))
-        return self._sums(np.ones((1, self.n_rows)))
+        if dtype not in self._totals:
+            self._totals[dtype] = self._sums(np.ones((1, self.n_rows), dtype))
+        return self._totals[dtype]
 
     def _sums(self, vectors: Floats, squared: bool = False) -> Floats:
         return self.base.store.total(

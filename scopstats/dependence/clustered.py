@@ -72,14 +72,9 @@ class Clustered(Dependence):
         ‖[Q C]_g′ C_g‖² / ‖C_g‖². Dividing that out approximates leaving g out."""
         size = self.total((directions**2).sum(axis=1))
 
-        def leverage(rows: Floats) -> Floats:
-            overlap = sum(
-                (self.total(directions * row) ** 2).sum(axis=1) for row in rows
-            )
-            return (overlap / np.maximum(size, TINY))[:, None, :]
-
-        room_before = 1 - leverage(basis)
-        room = room_before - leverage(directions.swapaxes(0, 1)[:, :, None, :])
+        own, model = self._overlaps(directions, basis) / np.maximum(size, TINY)
+        room_before = 1 - model[:, None, :]
+        room = room_before - own[:, None, :]
         scores = np.where(
             room > LEAST_ROOM,
             self.total(directions * after[:, None, :]) / np.maximum(room, LEAST_ROOM),
@@ -87,6 +82,30 @@ class Clustered(Dependence):
         )
         df = 2 * directions.shape[1] ** 2 / np.maximum((size**2).sum(axis=1), TINY)
         return scores, np.minimum(df, self._count - 1)
+
+    def _overlaps(self, directions: Floats, basis: Floats) -> Floats:
+        """‖C_g′ C_g‖² and ‖Q_g′ C_g‖², for each candidate C and each cluster g."""
+        overlaps = np.zeros((2, len(directions), self._count))
+        for clusters, rows in self._by_size:
+            own = np.moveaxis(directions[..., rows], 2, 1)  # B × clusters × k × size
+            model = basis[:, rows].swapaxes(0, 1)
+            if rows.shape[1] < directions.shape[1]:  # the same, by the smaller products
+                gram = own.mT @ own
+                products = gram * gram, gram * (model.mT @ model)
+            else:
+                products = np.square(own @ own.mT), np.square(own @ model.mT)
+            overlaps[:, :, clusters] = [each.sum(axis=(2, 3)) for each in products]
+        return overlaps
+
+    @cached_property
+    def _by_size(self) -> list[tuple[Ints, Ints]]:
+        """The clusters of each size, and for each of them a row of its row numbers."""
+        order, sizes = np.argsort(self.labels, kind="stable"), np.bincount(self.labels)
+        firsts, groups = sizes.cumsum() - sizes, []
+        for size in np.unique(sizes[sizes > 0]).tolist():
+            clusters = np.flatnonzero(sizes == size)
+            groups.append((clusters, order[firsts[clusters, None] + np.arange(size)]))
+        return groups
 
     def facts(self) -> list[tuple[str, str]]:
         return [("Clusters", f"{self._count:,}, by {self.name}")]

@@ -4,10 +4,10 @@ A GLM is least squares on Pearson residuals once each row is multiplied by `scal
 so one set of tests serves every family. A fit is immutable: moves return a new one.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -31,6 +31,8 @@ from scopstats.fitting.span import (
 )
 from scopstats.tolerances import LEAST_ROOM, TIE, TINY
 
+_Result = TypeVar("_Result")
+
 
 class Fit:
     """
@@ -52,6 +54,7 @@ class Fit:
         """`near` is a similar fit. If this `extends` it, their spans begin alike."""
         self.outcome, self.span = outcome, span
         self._smaller: dict[Hashable, Fit] = {}
+        self._remembered: dict[Any, Any] = {}
         if outcome.is_least_squares:
             self._project(near if extends else None)
         else:
@@ -112,6 +115,9 @@ class Fit:
         self._basis = multiplied_out(self._basis)
         return self._basis
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_remembered": {}}
+
     @classmethod
     def intercept_only(cls, outcome: Outcome) -> "Fit":
         return cls(outcome, Span.intercept(outcome.root_weights))
@@ -124,6 +130,12 @@ class Fit:
     def dependence(self) -> Dependence:
         """Of the rows of `residual`."""
         return self.outcome.test_dependence
+
+    def remembered(self, function: Callable[["Fit"], _Result]) -> _Result:
+        """What a test needs of this fit for all its candidates, worked out once."""
+        if function not in self._remembered:
+            self._remembered[function] = function(self)
+        return cast(_Result, self._remembered[function])
 
     def scaled(self, columns: Floats) -> Floats:
         means = self.group_means

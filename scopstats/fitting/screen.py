@@ -130,8 +130,9 @@ class Screen:
     def _moments_within(self, directions: Floats) -> Iterator[Floats]:
         """For each of some directions that lie within the model."""
         if not self._seen:
+            scale = self._scale**2 / self._fit.scale  # a subsample stands for all rows
             for some in self._passes(len(directions)):
-                yield from self._moments(directions[some], self._fit.scale)
+                yield from self._moments(directions[some], scale)
             return
         seen, moments = map(np.vstack, zip(*self._seen, strict=True))
         inverse = np.linalg.pinv(seen @ seen.T, rcond=1e-12, hermitian=True)

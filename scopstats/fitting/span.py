@@ -10,6 +10,8 @@ import numpy as np
 from scopstats.arrays import Floats, Mask
 from scopstats.tolerances import ALIAS_SHARE, NULL_SQUARE, TINY
 
+_WELL_CONDITIONED = 1e-3  # the least eigenvalue over the largest
+
 
 @dataclass(frozen=True)
 class Factored:
@@ -86,6 +88,17 @@ def whitening(columns: Floats) -> Floats:
     shares, axes = np.linalg.eigh(columns @ columns.T)
     new = shares > ALIAS_SHARE
     return (axes[:, new] / np.sqrt(shares[new])).T
+
+
+def qr(columns: Floats) -> tuple[Floats, Floats]:
+    """Of their transpose. Cholesky's way is several times faster, and as exact if no
+    column is nearly a combination of the others."""
+    gram = columns @ columns.T
+    sizes = np.linalg.eigvalsh(gram)
+    if sizes[0] > _WELL_CONDITIONED * sizes[-1]:
+        root = np.linalg.cholesky(gram)
+        return (np.linalg.inv(root) @ columns).T, root.T
+    return np.linalg.qr(columns.T)
 
 
 def _reflect_away(direction: Floats, rows: Floats) -> Floats:

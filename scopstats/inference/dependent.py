@@ -1,11 +1,13 @@
 """The sandwich test for rows that are not independent."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from scopstats.arrays import Floats
 from scopstats.fitting.added import AddedVariables, Test
+from scopstats.fitting.fit import Fit
 from scopstats.inference.filtered import each_tested, filtered_fit
 from scopstats.inference.robust import dependent_scores, robust, satterthwaite
 from scopstats.inference.saddlepoint import saddlepoint
@@ -24,17 +26,22 @@ def under_dependence(test: Test, added: AddedVariables) -> Floats:
         return test(added)
     if (sequence := added.fit.dependence.sequence) is not None:
         return on_a_series(sequence, test, added)
-    fit, dependence = added.fit, added.fit.dependence
-    plain = np.maximum(test(added), _of_units(added))
-    if not (whiten := dependence.whitener(fit.residual)):
+    fit, plain = added.fit, np.maximum(test(added), _of_units(added))
+    if not (found := fit.remembered(_filtered)):
         return plain
-    filtered = filtered_fit(whiten, fit.residual, fit.basis, dependence)
+    whiten, filtered = found
     on_rows = partial(_guarded, robust if test is saddlepoint else test)
     log_p = each_tested(on_rows, filtered, whiten(added.directions))
     if not fit.outcome.is_least_squares:  # the plain test knows the family's tails
         log_p = np.maximum(log_p, test(added))
     # A large effect on whole units passes for their variance, and is filtered away.
     return np.minimum(log_p, plain)
+
+
+def _filtered(fit: Fit) -> tuple[Callable[[Floats], Floats], Fit] | None:
+    if not (whiten := fit.dependence.whitener(fit.residual)):
+        return None
+    return whiten, filtered_fit(whiten, fit.residual, fit.basis, fit.dependence)
 
 
 def _of_units(added: AddedVariables) -> Floats:

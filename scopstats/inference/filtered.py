@@ -10,7 +10,7 @@ from scopstats.families import LEAST_SQUARES
 from scopstats.fitting.added import Test
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.outcome import Outcome
-from scopstats.fitting.span import Span
+from scopstats.fitting.span import Span, qr
 
 
 def filtered_fit(
@@ -19,7 +19,7 @@ def filtered_fit(
     basis: Floats,
     dependence: Dependence,
 ) -> Fit:
-    y, basis = whiten(residual), np.linalg.qr(whiten(basis).T).Q.T
+    y, basis = whiten(residual), qr(whiten(basis))[0].T
     outcome = Outcome(y, LEAST_SQUARES, np.ones(len(y)), np.zeros(len(y)), dependence)
     return Fit(outcome, Span(basis, {"model": np.eye(len(basis))}))
 

@@ -1,7 +1,5 @@
 """Tests on a series: filter the rows until their errors are independent."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from scopstats.arrays import Floats, Ints
@@ -27,19 +25,12 @@ _ALL_OF_IT, _MOST_OF_IT = 0.99, 0.8  # of a single column; of a block's effect
 # Over the rows: a filter that leaves less of a constant than this may be a walk's.
 _WANDERING = 30
 _DOUBT = 9  # the factor by which a walk's drift can then swell a χ²
-_FILTERED: "WeakKeyDictionary[Fit, _Filtered | None]" = WeakKeyDictionary()
 
 
 def on_a_series(sequence: Ints, test: Test, added: AddedVariables) -> Floats:
     """The test in generalised least squares, with errors like the fit's residuals."""
     fit, plain = added.fit, test(added)
-    if fit not in _FILTERED:
-        residual, y = fit.residual[sequence], fit.outcome.y[sequence]
-        lags = Filter.if_needed(residual).order
-        # Noisy copies of a season can hide it in the residuals, but not in y.
-        is_plain = fit.is_exact or not (lags or is_serial(y, _LEVEL))
-        _FILTERED[fit] = None if is_plain else _Filtered(sequence, fit, max(lags, 1))
-    if not (filtered := _FILTERED[fit]):
+    if not (filtered := fit.remembered(_filtered)):
         return plain
     test = robust if test is saddlepoint else test
     log_p = filtered.test(test, added.directions[..., sequence])
@@ -56,6 +47,16 @@ def on_a_series(sequence: Ints, test: Test, added: AddedVariables) -> Floats:
             log_p[retry], np.maximum(plain[retry], second + _PRICE)
         )
     return log_p
+
+
+def _filtered(fit: Fit) -> "_Filtered | None":
+    sequence = fit.dependence.sequence
+    assert sequence is not None
+    lags = Filter.if_needed(fit.residual[sequence]).order
+    # Noisy copies of a season can hide it in the residuals, but not in y.
+    if fit.is_exact or not (lags or is_serial(fit.outcome.y[sequence], _LEVEL)):
+        return None
+    return _Filtered(sequence, fit, max(lags, 1))
 
 
 class _Filtered:

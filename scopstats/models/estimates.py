@@ -12,10 +12,8 @@ from scopstats.arrays import Floats, Mask
 from scopstats.data.design import Design, DesignColumn, Values
 from scopstats.data.variables import accurate_mean, spread
 from scopstats.fitting.outcome import Outcome
-from scopstats.fitting.span import Span, independent_columns, unit
+from scopstats.fitting.span import Span, independent_columns, qr, unit
 from scopstats.models.equations import Equation, LinearEquation, standardised
-
-_WELL_CONDITIONED = 1e-3  # the least eigenvalue over the largest
 
 
 class Estimates(ABC):
@@ -35,10 +33,10 @@ class Estimates(ABC):
         self._scale = spread(columns - self._centre[:, None])
         self._standard = standardised(columns, self._centre, self._scale)
         weighted = outcome.within(self._standard) * outcome.root_weights
-        q, r = _qr(weighted)
+        q, r = qr(weighted)
         self.estimable = self._estimable(independent_columns(unit(r.T)))
         if not self.estimable.all():
-            q, r = _qr(weighted[self.estimable])
+            q, r = qr(weighted[self.estimable])
         self._to_basis = np.linalg.inv(r).T
         self._aliases = weighted[~self.estimable] @ q
         unstandardise = np.diag(1 / np.append(1, self._scale))
@@ -95,17 +93,6 @@ class Estimates(ABC):
         """The factors by which a sandwich that has no correction for the other
         columns makes some standard errors too small."""
 
-    def log_bennett(self, place: int) -> float:
-        """Of one parameter; NaN if there is no such test."""
-        return np.nan
-
-
-def _qr(columns: Floats) -> tuple[Floats, Floats]:
-    """Of their transpose. Cholesky's way is several times faster, and as exact if no
-    column is nearly a combination of the others."""
-    gram = columns @ columns.T
-    sizes = np.linalg.eigvalsh(gram)
-    if sizes[0] > _WELL_CONDITIONED * sizes[-1]:
-        root = np.linalg.cholesky(gram)
-        return (np.linalg.inv(root) @ columns).T, root.T
-    return np.linalg.qr(columns.T)
+    def log_bennett(self, places: list[int]) -> Floats:
+        """Of some parameters; NaN if there is no such test."""
+        return np.full(len(places), np.nan)

@@ -10,7 +10,7 @@ from scopstats.arrays import Floats, Mask
 from scopstats.data.design import Design, DesignColumn, Values
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.groups import GroupMeans
-from scopstats.fitting.last_added import last_added
+from scopstats.fitting.last_added import each_added_last
 from scopstats.fitting.newton import firth, firth_outcome
 from scopstats.fitting.outcome import Outcome
 from scopstats.fitting.span import norms, whitening
@@ -168,10 +168,12 @@ class GlmEstimates(Estimates):
         errors = np.sqrt(np.square(moves).sum(axis=0) * (1 - 1 / len(moves)))
         return np.fmax(errors / np.maximum(self.std_errors[places], TINY), 1)
 
-    def log_bennett(self, place: int) -> float:
-        """The coefficient is tested against the model without it."""
+    def log_bennett(self, places: list[int]) -> Floats:
+        """Each coefficient is tested against the model without it."""
         if not self.outcome.is_plain:
-            return np.nan
-        fit, own = self._fit, self._to_params[place : place + 1]
-        added = last_added(fit, list(fit.span.coordinates)[place], own / norms(own))
-        return float(under_dependence(bennett, added)[0])
+            return super().log_bennett(places)
+        keys, own = list(self._fit.span.coordinates), self._to_params[places]
+        additions = each_added_last(
+            self._fit, [keys[place] for place in places], own / norms(own)[:, None]
+        )
+        return np.array([under_dependence(bennett, each)[0] for each in additions])

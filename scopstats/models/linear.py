@@ -100,22 +100,22 @@ class LinearModel(Model):
         }
         return pd.DataFrame(columns, [column.name for column in self.columns])
 
-    def p_bennett(self, place: int, plain: float) -> float:
-        """For dependent rows its test may be the sharper, so `plain` is its floor."""
-        if place not in self._bennett:
-            self._bennett[place] = float(p_value(self.estimates.log_bennett(place)))
-        is_free = self.outcome.dependence.is_independent or np.isnan(plain)
-        return (
-            self._bennett[place]
-            if is_free
-            else float(np.maximum(self._bennett[place], plain))
-        )
+    def p_bennett(self, places: list[int], plain: Floats) -> Floats:
+        """Of some coefficients. For dependent rows its test may be the sharper, so
+        their `plain` p-values are its floor."""
+        if new := [place for place in places if place not in self._bennett]:
+            found = p_value(self.estimates.log_bennett(new))
+            self._bennett.update(zip(new, found.tolist(), strict=True))
+        p = np.array([self._bennett[place] for place in places], dtype=float)
+        if self.outcome.dependence.is_independent:
+            return p
+        return np.maximum(p, np.nan_to_num(plain))
 
     @cached_property
     def table(self) -> pd.DataFrame:
         table = self.inference()
-        bounds = [self.p_bennett(i, p) for i, p in enumerate(table.p_value)]
-        table.insert(4, "p_bennett", np.array(bounds, dtype=float))
+        bounds = self.p_bennett(list(range(len(table))), table.p_value.to_numpy())
+        table.insert(4, "p_bennett", bounds)
         return table
 
     def _bars(self) -> Floats:

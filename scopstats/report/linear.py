@@ -33,22 +33,22 @@ def coefficient_table(
     """`remarks` follow the labels of their terms. `only` limits the rows. `adjusted`
     has a second estimate for some of them."""
     outcome, ratio = model.outcome, model.outcome.family.ratio_name
-    header = ["", "Estimate", *["Adjusted"] * bool(adjusted)]
-    header += [
-        f"{outcome.dependence.error_name} SE",
-        *["Ratio" if outcome.is_plain else ratio] * bool(ratio),
-    ]
-    header += [
-        "95% from",
-        "to",
-        "p",
-        *["Bennett" if ratio else "Bennett p"] * outcome.is_plain,
-    ]
-    rows, folded = [], _folded(model, remarks)
-    for place, row in enumerate(model.inference().itertuples()):
-        column = model.columns[place]
-        if only is not None and column.term not in only:
-            continue
+    header = ["", "Estimate", "Adjusted"] if adjusted else ["", "Estimate"]
+    header.append(f"{outcome.dependence.error_name} SE")
+    if ratio:
+        header.append("Ratio" if outcome.is_plain else ratio)
+    header += ["95% from", "to", "p"]
+    rows, folded, table = [], _folded(model, remarks), model.inference()
+    shown = [i for i, c in enumerate(model.columns) if only is None or c.term in only]
+    bennett = {}
+    if outcome.is_plain:
+        header.append("Bennett" if ratio else "Bennett p")
+        places = [i for i in shown if model.columns[i].term not in folded]
+        bounds = model.p_bennett(places, table.p_value.to_numpy()[places])
+        bennett = dict(zip(places, bounds, strict=True))
+    records = list(table.itertuples())
+    for place in shown:
+        row, column = records[place], model.columns[place]
         if column.term in folded:
             if label := folded[column.term]:  # once
                 rows.append([label, *[""] * (len(header) - 1)])
@@ -70,7 +70,7 @@ def coefficient_table(
             cells.append(number_text(ends[0]))
         cells += [*interval_texts(*ends[1:]), p_text(row.p_search)]
         if outcome.is_plain:
-            cells.append(p_text(model.p_bennett(place, row.p_value)))
+            cells.append(p_text(bennett[place]))
         rows.append(cells)
     footer = (
         f"{ratio}s are exp(estimate), and the intervals are theirs." if ratio else ""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scopstats.arrays import Floats, Ints
+from scopstats.arrays import Floats, Ints, Mask
 from scopstats.fitting.added import AddedVariables
 from scopstats.fitting.span import unit
 from scopstats.formula.terms import Term, lower_order
@@ -15,6 +15,8 @@ COVERAGE = 0.99  # more than the 95% that we claim, as the other terms may be am
 # Of a term's own part, an alternative must explain a sixth: a correlation of 0.4.
 # Else a weak term's set would fill with whatever noise came nearest to passing.
 LEAST_SHARE = 0.16
+_FEW = 20  # close candidates, which are all weighed
+_HOPELESS = 60  # a log likelihood ratio; unequal variances may divide it severalfold
 
 
 class Alternative(NamedTuple):
@@ -32,6 +34,8 @@ def alternatives(path: Path) -> dict[Term, list[Alternative]]:
     directions = path.fit.own_effects(terms)
     for term, shares in zip(terms, path.screen.shares(directions), strict=True):
         close = np.flatnonzero((shares >= LEAST_SHARE) & ~path.inside)
+        if len(close) > _FEW and path.fit.outcome.is_least_squares:
+            close = close[_could_matter(path, term, close, shares[close])]
         if path.hierarchy != "none":  # a product cannot take its own parent's place
             needs = [term in lower_order(path.space.term(i)) for i in close.tolist()]
             close = close[~np.array(needs, dtype=bool)]
@@ -42,6 +46,17 @@ def alternatives(path: Path) -> dict[Term, list[Alternative]]:
             chosen = dict.fromkeys([*order[:count].tolist(), 0])
             sets[term] = [Alternative(rivals[i], float(weights[i])) for i in chosen]
     return sets
+
+
+def _could_matter(path: Path, term: Term, close: Ints, shares: Floats) -> Mask:
+    """In the term's place, a candidate's score is at most its score now plus its share
+    of the term's. That bounds its likelihood with no need of its columns."""
+    fit, (gain, rank) = path.fit, (each[close] for each in path.gains())
+    own_gain, own_rank = fit.wald(term)
+    most = (np.sqrt(gain) + np.sqrt(shares * own_gain)) ** 2
+    left = np.maximum(fit.rss + own_gain - most, TINY) / max(fit.rss, TINY)
+    price = (rank - own_rank) * np.log(fit.n_rows) / 2
+    return np.asarray(-fit.df_resid / 2 * np.log(left) - price > -_HOPELESS)
 
 
 def _weighed(path: Path, term: Term, close: Ints) -> tuple[list[Term], Floats]:

@@ -49,7 +49,8 @@ def strongest_first(
         yield Ranking(with_ties_broken(space, tried, gain[tried]), gain, rank)
     gain, rank = path.gains()
     open_rank = rank * (testable(path, rank) & ~failures.still_hopeless(fit, gain))
-    path.working_set = _working_set(path, gain, open_rank) if level < 1 else None
+    if level < 1:
+        path.working_set = _working_set(path, gain, open_rank)
     order = shortlist(fit, gain, open_rank, level, unscreened)
     if len(tried):
         order = order[~np.isin(order, tried)]
