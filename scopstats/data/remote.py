@@ -56,6 +56,7 @@ class RemoteFrame:
         self._data, self._mask = data, mask
         self.columns, self.dtypes = data.columns, data.dtypes
         self._order = order or _RowOrder(self.dtypes)
+        self._last: pd.DataFrame | None = None
         self._parts: tuple[set[Hashable], list[Any], list[int]] | None = None
 
     def __len__(self) -> int:
@@ -74,7 +75,15 @@ class RemoteFrame:
         return self._data[list(dict.fromkeys([*names, *self._order.columns]))]
 
     def fetch(self, names: Sequence[Hashable]) -> pd.DataFrame:
-        """Bring a few columns to the client."""
+        """Bring a few columns to the client. The response is asked for several times
+        in a row, so the last single column is kept."""
+        if self._last is not None and self._last.columns.tolist() == list(names):
+            return self._last.copy()
+        frame = self._computed(names)
+        self._last = frame.copy() if len(names) == 1 else None
+        return frame
+
+    def _computed(self, names: Sequence[Hashable]) -> pd.DataFrame:
         lazy = self._with_check_columns(names)
         frame = lazy.compute()
         for name, dtype in frame.dtypes.items():

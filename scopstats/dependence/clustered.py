@@ -14,7 +14,8 @@ from scopstats.dependence.dependence import Dependence
 from scopstats.errors import ScopError, refuse_gaps
 from scopstats.tolerances import LEAST_ROOM, TINY
 
-_FEW = 30
+_FEW = 30  # clusters
+_TINY_CLUSTER = 12  # rows, up to which a matrix product for each would be slow
 
 
 class Clustered(Dependence):
@@ -87,14 +88,9 @@ class Clustered(Dependence):
         """‖C_g′ C_g‖² and ‖Q_g′ C_g‖², for each candidate C and each cluster g."""
         overlaps = np.zeros((2, len(directions), self._count))
         for clusters, rows in self._by_size:
-            own = np.moveaxis(directions[..., rows], 2, 1)  # B × clusters × k × size
-            model = basis[:, rows].swapaxes(0, 1)
-            if rows.shape[1] < directions.shape[1]:  # the same, by the smaller products
-                gram = own.mT @ own
-                products = gram * gram, gram * (model.mT @ model)
-            else:
-                products = np.square(own @ own.mT), np.square(own @ model.mT)
-            overlaps[:, :, clusters] = [each.sum(axis=(2, 3)) for each in products]
+            is_tiny = rows.shape[1] <= _TINY_CLUSTER and len(clusters) > _FEW
+            overlap = _of_tiny_clusters if is_tiny else _of_large_clusters
+            overlaps[:, :, clusters] = overlap(directions, basis, rows)
         return overlaps
 
     @cached_property
@@ -116,3 +112,23 @@ class Clustered(Dependence):
 
     def for_statsmodels(self) -> dict[str, Any]:
         return {"cov_type": "cluster", "cov_kwds": {"groups": self.labels}}
+
+
+def _of_large_clusters(directions: Floats, basis: Floats, rows: Ints) -> list[Floats]:
+    own = np.moveaxis(directions[..., rows], 2, 1)  # B × clusters × k × size
+    model = basis[:, rows].swapaxes(0, 1)
+    return [np.square(own @ each.mT).sum(axis=(2, 3)) for each in (own, model)]
+
+
+def _of_tiny_clusters(directions: Floats, basis: Floats, rows: Ints) -> list[Floats]:
+    own, model = directions.take(rows.T, axis=-1), basis.take(rows.T, axis=-1)
+    if 3 * directions.shape[1] < rows.shape[1]:
+        products = (
+            np.einsum("bksg,bjsg->bkjg", own, own),
+            np.einsum("bksg,jsg->bkjg", own, model),
+        )
+        return [np.square(each).sum(axis=(1, 2)) for each in products]
+    # The same, from the products of each cluster's rows with each other.
+    gram = np.einsum("bksg,bktg->bstg", own, own)
+    grams = gram, np.einsum("jsg,jtg->stg", model, model)
+    return [(gram * each).sum(axis=(1, 2)) for each in grams]

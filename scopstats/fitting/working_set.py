@@ -9,17 +9,18 @@ from scopstats.fitting.fit import Fit
 from scopstats.fitting.screen import Screen
 from scopstats.fitting.screens import screen_for
 
-_FEWEST, _MOST, _NUMBERS = 24, 96, 2**20  # columns in the set; rows × those
+_FEWEST, _MOST, _NUMBERS = 16, 96, 2**20  # columns in the set; rows × those
 # It pays only among so many times as many columns, and with so many numbers in all.
-_TIMES, _LEAST_NUMBERS = 8, 2_000_000
+_TIMES, _LEAST_NUMBERS = 6, 2_000_000
 _GROWTH = 1.15  # of the model's size, for which a GLM's weights are held
 
 
 def capacity(space: Space) -> int:
     """The columns that a working set may have; 0 if it would save nothing."""
     size = min(max(_NUMBERS // space.n_rows, _FEWEST), _MOST)
+    size = min(size, space.n_columns // _TIMES)
     is_large = space.n_rows * space.n_columns >= _LEAST_NUMBERS
-    return size if is_large and space.n_columns >= _TIMES * size else 0
+    return size if is_large and size >= _FEWEST else 0
 
 
 class WorkingSet:

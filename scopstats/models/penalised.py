@@ -19,6 +19,8 @@ from scopstats.fitting.outcome import Outcome
 
 _RIDGE = float(np.sqrt(np.finfo(float).eps))  # pygam adds this to every penalty
 _MOST_UPDATES = 200
+_COSTLY = 10**9  # rows × coefficients²
+_SLIGHT = 0.1  # a standard deviation of changes in the linear predictor
 
 
 class Penalty(NamedTuple):
@@ -68,6 +70,7 @@ class PenalisedFit:
     _point: Maximum
     _score: Floats
     _gram: Floats
+    _gram_eta: Floats  # where it was worked out
 
     def __init__(
         self,
@@ -86,6 +89,7 @@ class PenalisedFit:
         if near:
             self._newton, self._point = near._newton, near._point
             self._score, self._gram = near._score, near._gram
+            self._gram_eta = near._gram_eta
         else:
             zero = np.zeros(len(fixed))
             self._stand_at(self._newton.at(zero, self._null_effects()))
@@ -109,6 +113,15 @@ class PenalisedFit:
 
     def _stand_at(self, point: Maximum) -> None:
         self._point, (self._score, self._gram) = point, self._newton.derivatives(point)
+        self._gram_eta = point.eta
+
+    def _step_to(self, point: Maximum) -> None:
+        """A costly quadratic form keeps its curvature while the rows' weights last."""
+        is_costly = point.eta.size * len(self._gram) ** 2 > _COSTLY
+        if is_costly and (point.eta - self._gram_eta).std() < _SLIGHT:
+            self._point, self._score = point, self._newton.score(point)
+        else:
+            self._stand_at(point)
 
     def _is_near(self, beta: Floats) -> bool:
         step = self.beta - beta
@@ -148,7 +161,7 @@ class PenalisedFit:
         )
         point = newton.moved(start, self.beta - start.coefficients)
         if not self._outcome.is_least_squares:  # else the quadratic form stays exact
-            self._stand_at(point)
+            self._step_to(point)
         self.beta, self.eta = point.coefficients, point.eta
         self._deviance = point.deviance
 

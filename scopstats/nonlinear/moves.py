@@ -54,6 +54,10 @@ def curve(index: Floats, has_gaps: bool = False) -> Floats:
     return NaturalSpline(place_knots(known_values(index, has_gaps), 5)).basis(index)
 
 
+def _scaled(slopes: Floats) -> Floats:
+    return slopes / (np.abs(slopes).max() or 1)
+
+
 class Proposer:
     """Shortlists moves for the rows of `z`; `n_variables` counts factors as well."""
 
@@ -84,6 +88,20 @@ class Proposer:
         if len(pursuit.directions) + 4 <= MAX_RIDGES:
             yield from self._triple(fit, among)
 
+    def simple_moves(self, pursuit: Pursuit, row: int) -> Iterator[Move]:
+        """Those that bring in a row by itself and straight, which need no shortlist."""
+        count, z = 2 * len(pursuit.directions) * self._p, self.z[[row]]
+        for ridge, slopes in enumerate(pursuit.slopes):
+            if row not in pursuit.directions[ridge].support:
+                yield Move(
+                    "join",
+                    Direction((row,), np.zeros(1)),
+                    ridge,
+                    _scaled(slopes) * z,
+                    count,
+                )
+        yield Move("linear", Direction((row,), np.ones(1)), None, z, 4 * self._p)
+
     def _triple(self, fit: Fit, among: slice) -> Iterator[Move]:
         """The best product of three variables, of which no one or two show a trace."""
         p = len(self.z)
@@ -101,9 +119,7 @@ class Proposer:
             yield Move("triple", direction, None, product, 20 * math.comb(p, 3))
 
     def _joins(self, pursuit: Pursuit, ridge: int, among: slice) -> Iterator[Move]:
-        columns = (
-            pursuit.slopes[ridge] / (np.abs(pursuit.slopes[ridge]).max() or 1) * self.z
-        )
+        columns = _scaled(pursuit.slopes[ridge]) * self.z
         added = pursuit.linearised.each_added(columns)
         outside = np.ones(len(columns), dtype=bool)
         outside[list(pursuit.directions[ridge].support)] = False

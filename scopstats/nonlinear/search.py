@@ -198,13 +198,12 @@ class RidgeSearch(Search):
         if only not in self._blocks:
             row = None if only is None else self.variables.index(only)
             for move in self._proposer.moves(state.pursuit, row):
-                terms = tuple(self.variables[j] for j in move.direction.support)
-                yield _Offer(
-                    terms,
-                    move,
-                    fit.added(move.columns),
-                    self._alpha / move.multiplicity,
-                )
+                yield self._offer(state, move)
+
+    def _offer(self, state: State, move: Move) -> _Offer:
+        terms = tuple(self.variables[j] for j in move.direction.support)
+        added = state.pursuit.linearised.added(move.columns)
+        return _Offer(terms, move, added, self._alpha / move.multiplicity)
 
     def _results(
         self, state: State, offers: Iterator[_Offer]
@@ -283,20 +282,34 @@ class RidgeSearch(Search):
         """The model without a variable, and the first move back that passes, or else
         the nearest miss."""
         state = self._without(term) if term in self.roles else self.state
+        return state, *self._best_move(state, term)
+
+    def _best_move(
+        self, state: State, term: Term
+    ) -> tuple[TermTest, AddedVariables | None]:
         best, added = TermTest((), 0, 0.0, self._alpha, {}), None
         for offer, result in self._results(state, self._offers(state, term)):
             if added is None or _margin(result) < _margin(best):
                 best, added = result, offer.added
             if result.passes:
                 break
-        return state, best, added
+        return best, added
+
+    def _returns_simply(self, state: State, term: Term) -> bool:
+        if term in self._blocks:
+            return False
+        moves = self._proposer.simple_moves(state.pursuit, self.variables.index(term))
+        offers = (self._offer(state, move) for move in moves)
+        return any(result.passes for _, result in self._results(state, offers))
 
     def _prune(self) -> bool:
         failures = []
         for term in self._selected:
-            state, result, _ = self._best_return(term)
-            if not result.passes:
-                failures.append((result, term, state))
+            state = self._without(term)
+            if not self._returns_simply(state, term):
+                result, _ = self._best_move(state, term)
+                if not result.passes:
+                    failures.append((result, term, state))
             self.path.tick()
         if not failures:
             return False

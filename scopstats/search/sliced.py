@@ -20,6 +20,7 @@ from scopstats.search.ranking import testable
 from scopstats.search.testers import Tester
 from scopstats.search.thresholds import ThresholdSearch
 
+_MANY = 15  # terms
 _NOTE = (
     "This search tests dependence of any kind, not only in the mean, and assumes "
     "roughly normal predictors. The table is a linear fit to what it chose."
@@ -62,7 +63,10 @@ class SlicedTester(Tester):
         return min(first or results, key=self._strength, default=None)
 
     def worst_term(self, level: float, thorough: bool) -> TermTest | None:
-        results = [self.retest(term, level) for term in self.path.removable()]
+        terms = self.path.removable()
+        if len(terms) > _MANY and not thorough:  # they wait for the last round
+            return None
+        results = [self.retest(term, level) for term in terms]
         worst = max(results, key=self._strength, default=None)
         return None if worst is None or worst.passes else worst
 
