@@ -1,6 +1,7 @@
 """What we assume of other libraries beyond their manuals."""
 
 import numpy as np
+import pandas as pd
 import patsy
 import pytest
 import statsmodels.api as sm
@@ -12,6 +13,7 @@ from scopstats.undocumented import (
     parse_formula,
     set_covariance,
     stateful_class,
+    stored_blocks,
 )
 
 
@@ -39,3 +41,13 @@ def test_statsmodels_tests_with_the_covariance_that_is_set(model):
     set_covariance(result, np.diag([4.0, 9.0]), 5)
     assert_allclose(result.bse, [2, 3])
     assert_allclose(result.pvalues, 2 * stats.t.sf(np.abs(result.params) / [2, 3], 5))
+
+
+def test_pandas_gives_its_own_arrays_with_their_columns():
+    values = np.arange(12, dtype="int8").reshape(4, 3)
+    frame = pd.DataFrame(values, copy=False)
+    frame.insert(1, "s", pd.arrays.SparseArray([0, 2, 0, 0]))
+    (places, block), (place, column) = stored_blocks(frame)
+    assert (places.tolist(), place.tolist()) == ([0, 2, 3], [1])
+    assert np.shares_memory(block, values) and (block == values.T).all()
+    assert column.sp_index.to_int_index().indices.tolist() == [1]

@@ -44,7 +44,7 @@ class SparsePart(Part):
             squares = total((values - mean[owner]) ** 2, (fills - mean) ** 2)
             moments = Moments(known, mean, squares)
             factor = factors_of(moments, n_rows)
-            usual = np.nan_to_num((fills - mean) * factor)
+            usual = np.where(n_fills > 0, np.nan_to_num((fills - mean) * factor), 0)
             stored = np.nan_to_num((values - mean[owner]) * factor[owner])
         parts = stored - usual[owner], rows, np.append(0, sizes.cumsum())
         return cls(csr_array(parts, shape=(count, n_rows)), usual), moments

@@ -43,7 +43,11 @@ def each_added_last(
         some = own[first : first + step]
         found = quick(fit, some) if saves_time else {}
         for i, term in enumerate(terms[first : first + step]):
-            yield found.get(i) or _by_refitting(fit, term, some[i : i + 1])
+            # The coordinates of least squares leave out the mean of the response.
+            if i in found and term != ():
+                yield found[i]
+            else:
+                yield _by_refitting(fit, term, some[i : i + 1])
 
 
 def _by_refitting(fit: Fit, term: Hashable, own: Floats) -> AddedVariables:

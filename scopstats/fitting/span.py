@@ -10,6 +10,7 @@ import numpy as np
 from scopstats.arrays import Floats, Mask
 from scopstats.tolerances import ALIAS_SHARE, NULL_SQUARE, TINY
 
+_SMALL = 10_000  # numbers
 _WELL_CONDITIONED = 1e-3  # the least eigenvalue over the largest
 
 
@@ -93,6 +94,8 @@ def whitening(columns: Floats) -> Floats:
 def qr(columns: Floats) -> tuple[Floats, Floats]:
     """Of their transpose. Cholesky's way is several times faster, and as exact if no
     column is nearly a combination of the others."""
+    if columns.size <= _SMALL:
+        return np.linalg.qr(columns.T)
     gram = columns @ columns.T
     sizes = np.linalg.eigvalsh(gram)
     if sizes[0] > _WELL_CONDITIONED * sizes[-1]:

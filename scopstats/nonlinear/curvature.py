@@ -90,7 +90,7 @@ def _bend(
             name = " and ".join(atoms[rows[j]].label for j in support)
             excess = _excess(fit, some[support], index, move.columns, move.multiplicity)
             found[name] = min(found.get(name, 0.0), excess)
-            if excess > _HOPELESS:  # and the next is less promising still
+            if len(support) > 1 and excess > _HOPELESS:  # the next is worse still
                 break
     best = min(found, key=found.__getitem__, default="")
     return best if found.get(best, 0) < 0 else ""

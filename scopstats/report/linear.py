@@ -57,7 +57,8 @@ def coefficient_table(
         remark = remarks.get(column.term or ())
         cells = [
             column.label + (f" ({remark})" if remark else ""),
-            number_text(row.estimate),
+            # An estimate of exactly 0 comes out as rounding error.
+            number_text(0 if abs(row.statistic) < 1e-10 else row.estimate),
         ]
         if adjusted:
             cells.append(

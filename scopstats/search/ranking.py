@@ -1,5 +1,6 @@
 """The order in which terms are tried: by classical p-value, then by a tie rule."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from scopstats.inference.classical import log_p_of_gain
 from scopstats.search.failures import Failures
 from scopstats.search.path import MIN_DF_RESID, Path
 from scopstats.tolerances import TIE
+
+_LEAD, _STRONG = 2.5, 9  # z statistics
 
 
 def testable(path: Path, rank: Ints) -> Mask:
@@ -33,8 +36,8 @@ def strongest_first(
     """The candidates whose classical p-value is within `level`, and `unscreened` ones.
     The best is always among them, so that a search can name its nearest miss.
 
-    In a large search, those of the working set come first, as far as they beat what the
-    others last showed. Only if they all fail is there a full pass.
+    In a large search, those of the working set come first, as far as they clearly beat
+    what the others last showed. Only if they all fail is there a full pass.
     """
     fit, space, tried = path.fit, path.space, unscreened[:0]
     if (working := path.working_set) and level < 1 and not path.is_screened:
@@ -44,7 +47,7 @@ def strongest_first(
         members = working.members[is_open[working.members]]
         log_p = log_p_of_gain(fit, gain[members], rank[members])
         others = log_p_of_gain(fit, np.array(working.next_gain), working.next_rank)
-        leads = log_p < min(np.log(level), others) * (1 + TIE)
+        leads = log_p < min(np.log(level), _clear_of(float(others)))
         tried = members[leads][np.lexsort((-gain[members][leads], log_p[leads]))]
         yield Ranking(with_ties_broken(space, tried, gain[tried]), gain, rank)
     gain, rank = path.gains()
@@ -55,6 +58,13 @@ def strongest_first(
     if len(tried):
         order = order[~np.isin(order, tried)]
     yield Ranking(with_ties_broken(space, order, gain[order]), gain, rank)
+
+
+def _clear_of(log_p: float) -> float:
+    """The log p-value that clearly beats this one. The others may have gained since,
+    and among weak terms the order of entry can decide the model."""
+    z = math.sqrt(-2 * min(log_p, 0))
+    return -(max(z, min(z + _LEAD, _STRONG)) ** 2) / 2 * (1 + TIE)
 
 
 def _working_set(path: Path, gain: Floats, rank: Ints) -> WorkingSet | None:
