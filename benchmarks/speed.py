@@ -1,4 +1,4 @@
-"""From formula and frame to selected terms, side by side with the peers.
+"""From formula and frame to a printed report, side by side with the peers.
 
 A peer's time includes building its matrix. R's peers run if Rscript is installed.
 """
@@ -7,23 +7,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 import abess
 import numpy as np
 import patsy
-from harness import header, row, seconds
-from sklearn.linear_model import OrthogonalMatchingPursuit
+from harness import header, row
 from workloads import SIZES, workload
 
 from scopstats import scop, stepwise
 
-NEARBY = {
-    "small": (550, 14, True),
-    "pairs": (3_000, 80, True),
-    "tall": (60_000, 64, True),
-    "genetics": (1_500, 8_000, False),
+BEST_SUBSETS = {
+    "gaussian": abess.LinearRegression,
+    "binomial": abess.LogisticRegression,
+    "poisson": abess.PoissonRegression,
 }
 
 
@@ -35,44 +34,57 @@ def in_r(peer, data):
         return float(subprocess.check_output(command))
 
 
-def peers(name, problem):
+def peers(name, size, problem):
     """For each peer, a function that times it."""
     y, x = problem.data.y.to_numpy(), list(problem.data.columns[:-1])
-    best_subset = abess.LinearRegression(support_size=range(21))
+    # For many effects a coarse list of sizes is its quickest way.
+    sizes = range(21) if size.effects == 10 else range(0, 151, 10)
+    best_subset = BEST_SUBSETS[size.family](support_size=sizes)
     if name == "small":
         formula = f"0 + ({'+'.join(x)})**2 + " + "+".join(f"I({v}**2)" for v in x)
         matrix = partial(patsy.dmatrix, formula, problem.data)
         yield "patsy and abess", timer(lambda: best_subset.fit(np.asarray(matrix()), y))
     else:
         yield "abess", timer(lambda: best_subset.fit(problem.matrix(), y))
-    if name in ("pairs", "tall"):
-        omp = OrthogonalMatchingPursuit(n_nonzero_coefs=10)
-        yield "OMP, told the size", timer(lambda: omp.fit(problem.matrix(), y))
-    elif shutil.which("Rscript"):
+    if name in ("small", "wide") and shutil.which("Rscript"):
         peer = "step" if name == "small" else "glmnet"
         yield f"R's {peer}", partial(in_r, peer, problem.data)
 
 
-def timer(call, repeats=1):
-    return partial(seconds, call, repeats)
+def timer(call):
+    def elapsed():
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    return elapsed
 
 
 def compare(name, size):
     """The contestants take turns, so that a slow spell of the machine hits them all."""
-    problem = workload(*size)
-    call, others = (problem.formula, problem.data), dict(peers(name, problem))
-    fit, rounds = stepwise(*call), 2 if name == "tall" else 7
-    timers = [timer(partial(select, *call), rounds) for select in (stepwise, scop)]
+    problem = workload(size)
+    others = dict(peers(name, size, problem))
+    call = problem.formula, problem.data
+    search, by_scop = (partial(f, *call, family=size.family) for f in (stepwise, scop))
+    fit, rounds = search(), 1 if size.rows > 10_000 else 5
+    str(fit)  # which imports what a report needs
+    timers = [
+        timer(search),
+        timer(lambda: str(search())),
+        timer(lambda: str(by_scop())),
+    ]
     times = [[each() for each in (*timers, *others.values())] for _ in range(rounds)]
-    ours, by_scop, *theirs = np.median(times, axis=0)
-    results = zip(others, theirs, strict=True)
+    terms, printed, scop_printed, *theirs = np.median(times, axis=0)
+    peer_cells = [
+        f"{peer}: {1000 * each:,.0f} ({each / terms:.1f}×, {each / printed:.1f}×)"
+        for peer, each in zip(others, theirs, strict=True)
+    ]
     row(
         name,
-        f"{size[0]:,} × {fit.n_candidates:,}",
-        f"{len(problem.truth & set(fit.terms))} of 10",
-        f"{1000 * ours:.1f}",
-        f"{1000 * by_scop:.1f}",
-        *(f"{peer}: {1000 * time:,.0f} ({time / ours:.1f}×)" for peer, time in results),
+        f"{size.rows:,} × {fit.n_candidates:,}",
+        f"{len(problem.truth & set(fit.terms))} of {size.effects}",
+        *(f"{1000 * each:,.0f}" for each in (terms, printed, scop_printed)),
+        "; ".join(peer_cells),
     )
 
 
@@ -81,11 +93,11 @@ if __name__ == "__main__":
         "Workload",
         "Rows × candidates",
         "Found",
-        "`stepwise`, ms",
-        "`scop`, ms",
-        "Peer, ms",
-        "Peer, ms",
+        "To the terms, ms",
+        "To the report, ms",
+        "By `scop`, ms",
+        "Peer, ms (ratio to the terms, to the report)",
     )
     for name in sys.argv[1:] or SIZES:
-        for sizes in (SIZES, NEARBY):
-            compare(name, sizes[name])
+        for size in SIZES[name]:
+            compare(name, size)

@@ -35,7 +35,7 @@ class RawPart(Part):
             for columns, rows in _tiles(values, len(places)):
                 tile = values[as_slice(places[columns]), rows].astype(float, copy=False)
                 sums[columns] += tile @ np.ones(tile.shape[1])
-                squares[columns] += np.einsum("kn,kn->k", tile, tile)
+                squares[columns] += _sums_of_squares(tile)
             mean = sums / n_rows
             squares -= sums * mean
             awkward = ~(squares * _FAR**2 >= sums * mean)
@@ -115,3 +115,9 @@ def _tiles(values: Floats, width: int) -> Iterator[tuple[slice, slice]]:
     for first in range(0, width, breadth):
         for top in range(0, n_rows, max(height, 1)):
             yield slice(first, first + breadth), slice(top, top + height)
+
+
+def _sums_of_squares(tile: Floats) -> Floats:
+    if tile.strides[1] == tile.itemsize:
+        return np.vecdot(tile, tile)
+    return np.einsum("kn,kn->k", tile, tile)

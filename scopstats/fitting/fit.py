@@ -81,9 +81,7 @@ class Fit:
         self.residual: Floats = target - sizes @ new
 
     def _maximise(self, near: "Fit | None", extends: bool) -> None:
-        outcome, columns = self.outcome, self.span.basis
-        if (outcome.root_weights != 1).any():
-            columns = columns / outcome.root_weights
+        outcome, columns = self.outcome, self.outcome.unweighted(self.span.basis)
         curvature = None
         if near and extends and outcome.is_plain and near.rank >= MANY_COLUMNS:
             curvature = near._information_of(columns)

@@ -70,6 +70,10 @@ class Outcome:
     def root_weights(self) -> Floats:
         return np.sqrt(self.weights)
 
+    def unweighted(self, columns: Floats) -> Floats:
+        """Columns that were multiplied by `root_weights`, as they were before."""
+        return columns / self.root_weights if (self.weights != 1).any() else columns
+
     @cached_property
     def group_means(self) -> GroupMeans | None:
         return GroupMeans(self.groups, self.weights) if self.groups else None

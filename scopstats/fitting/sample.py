@@ -28,7 +28,7 @@ from scopstats.fitting.responses.reading import read_response
 from scopstats.fitting.responses.single import checked_bounds
 from scopstats.fitting.usable import MIN_ROWS, UsableRows
 from scopstats.fitting.weights import known_weights
-from scopstats.formula.atoms import Atom, columns_of, is_lagged
+from scopstats.formula.atoms import Atom, columns_of
 from scopstats.formula.response import Response
 from scopstats.options import Options
 
@@ -135,13 +135,12 @@ def read_sample(
         if len(variable.mean) != 1:
             raise ScopError(f"The offset {variable.atom.label} must be numeric.")
     weights = known_weights(options.weights, fetch(rows.frame, names))
-    atoms = [*response.atoms, *predictors]
     outcome = Outcome(
         y,
         coded.family,
         weights / weights.mean() * coded.trials,
         sum((shift.values[0] for shift in shifts), np.zeros(len(y))),
-        _declared(rows, atoms, options),
+        _declared(rows, bool(usable.lags), options),
         checked_bounds(options, y),
         groups,
     )
@@ -202,7 +201,7 @@ def _check_pairings(outcome: Outcome, response: Response, rows: Rows) -> None:
         )
 
 
-def _declared(rows: Rows, atoms: Sequence[Atom], options: Options) -> Dependence:
+def _declared(rows: Rows, has_lags: bool, options: Options) -> Dependence:
     """By an option; or else by dates in the frame, or by a lag in the formula."""
     frame = rows.frame
     kinds = [
@@ -217,7 +216,7 @@ def _declared(rows: Rows, atoms: Sequence[Atom], options: Options) -> Dependence
         return Ordered(times, "a series, by the dates of the index")
     if (name := running_date(frame)) is not None:
         return Ordered.read(frame[name])
-    return _in_own_order(rows) if any(map(is_lagged, atoms)) else Independent()
+    return _in_own_order(rows) if has_lags else Independent()
 
 
 def _in_own_order(rows: Rows) -> Ordered:

@@ -20,7 +20,7 @@ from scopstats.errors import ScopError, counted, listed
 from scopstats.fitting.findings import Findings
 from scopstats.fitting.responses.successes import has_no_trials
 from scopstats.fitting.weights import read_weights
-from scopstats.formula.atoms import Atom, Missingness, columns_of, is_lagged
+from scopstats.formula.atoms import Atom, Expression, Missingness, columns_of, is_lagged
 from scopstats.formula.response import Response
 from scopstats.options import Options
 
@@ -116,7 +116,8 @@ class UsableRows:
                 self._drop(self.rows.values_of(atom)[1].is_missing, reason)
 
     def _drop_without_history(self, atoms: Sequence[Atom]) -> None:
-        for atom in filter(is_lagged, atoms):
+        self.lags = [a for a in atoms if type(a) is Expression and is_lagged(a)]
+        for atom in self.lags:
             if isinstance(self.rows.data, RemoteFrame):
                 raise ScopError("lag() needs the data in memory. Pass data.compute().")
             if self._options.frequency is not None:

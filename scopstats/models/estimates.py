@@ -56,7 +56,7 @@ class Estimates(ABC):
 
     @property
     def _columns(self) -> Floats:
-        return self._span.basis / self.outcome.root_weights
+        return self.outcome.unweighted(self._span.basis)
 
     def _equation(self, coefficients: Floats, root: Floats) -> LinearEquation:
         """From the coefficients of the estimable standardised columns."""

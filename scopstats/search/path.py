@@ -203,7 +203,7 @@ class Path:
         for parent in self.missing_parents(term):
             self._assign(parent, "parent")
         self._assign(term, "selected")
-        self._move_to(fit, fit.basis[self.fit.rank :])
+        self._move_to(fit, fit.span.basis[len(self.fit.span.basis) :])
         self._record("add", result)
         self.newest = term
         return True
