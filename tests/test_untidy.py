@@ -228,3 +228,27 @@ def test_sampling_weights_do_not_open_the_joint_look(monkeypatch):
         data = pd.DataFrame(rng.normal(size=(400, 9)), columns=list("yabcdefgh"))
         stepwise("y ~ .**2", data.assign(w=rng.lognormal(size=400)), weights="w")
     assert not [terms for terms in opened if len(terms) > 2]
+
+
+def test_rare_payouts_are_kept_where_their_group_would_seem_to_differ(rng):
+    flag = np.arange(1_000) % 20 == 0
+    data = pd.DataFrame({"flag": flag, "x": rng.normal(size=1_000)})
+    data["y"] = rng.normal(~flag, 0.3)
+    data.loc[[20, 500], "y"] = 24, 27
+    fit = scop("y ~ .", data)
+    assert fit.selected == [] and fit.nobs == 1_000
+    data.loc[[20, 500], "y"] = 9999  # no mean of 1 could hide these
+    fit = scop("y ~ .", data)
+    assert fit.selected == ["flag"] and fit.nobs == 998
+
+
+def test_a_sandwich_of_few_clusters_is_checked_by_the_test_of_their_means(rng):
+    """With balanced clusters and a variable that is constant in each, that is the F
+    test of the means."""
+    for _ in range(20):
+        x, shared = rng.normal(size=(2, 15))
+        y = rng.normal(np.repeat(0.5 * x + shared, 6), 0.3)
+        data = pd.DataFrame({"x": np.repeat(x, 6), "y": y, "g": np.arange(90) // 6})
+        fit = stepwise("y ~ x", data, cluster="g", rule="fixed", alpha=1)
+        of_means = stats.linregress(x, y.reshape(15, 6).mean(axis=1)).pvalue
+        assert fit.steps.p_value.iloc[0] >= of_means * (1 - 1e-6)

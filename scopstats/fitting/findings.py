@@ -12,4 +12,5 @@ class Findings(NamedTuple):
 
     wild_cells: Mapping[Hashable, Ints] = {}
     gaps: Mapping[Hashable, Ints] = {}  # that are better dropped than filled
+    keeps_responses: bool = False  # as those that looked wild are real
     dependence: Dependence | None = None  # of the rows that are then left

@@ -146,7 +146,7 @@ def maximise(
         rise = score @ (best.coefficients - before.coefficients)
         if outcome.has_fixed_effects:
             rise = before.likelihood.scores @ (best.eta - before.eta)
-        settled += rise < _SETTLED
+        settled += rise < _SETTLED * max(1, best.deviance / 1_000)
         last, change = change, np.abs(best.eta - before.eta).max()
         if change < _STILL or settled == 2:
             break

@@ -1,6 +1,6 @@
 """The rows in use, and the outcome on them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -48,6 +48,7 @@ class Sample(NamedTuple):
     dropped: dict[str, int]  # counts of rows, by reason
     set_aside: tuple[str, ...] = ()  # sentences on the cells and rows that were
     unfilled: tuple[Hashable, ...] = ()  # the columns whose few gaps were dropped
+    wild_responses: Mapping[int, float] = {}  # that were dropped, by their positions
 
     def subset(self, rows: Mask, subject: str) -> "Sample":
         """`subject` opens the message if those rows cannot support a model."""
@@ -161,6 +162,7 @@ def read_sample(
         usable.dropped,
         tuple(usable.set_aside),
         tuple(findings.gaps),
+        usable.wild_responses,
     )
     sample = sample.without_idle_groups()
     dependence = (

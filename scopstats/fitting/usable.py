@@ -44,6 +44,7 @@ class UsableRows:
             raise ScopError("The data has no rows. Check how it was read or filtered.")
         self.dropped: dict[str, int] = {}
         self.set_aside: list[str] = []
+        self.wild_responses: dict[int, float] = {}  # by their positions in the data
         self._options, self.rows = options, Rows.all_of(data)
         self._blank(findings)
         if options.wild != "keep":
@@ -61,7 +62,10 @@ class UsableRows:
             frame = fetch(self.rows.frame, [options.weights])
             self._drop(read_weights(options.weights, frame) == 0, "zero weight")
         # A long exposure has a large count, and a long life is no error.
-        if options.sets_aside and not (response.offsets or response.kind):
+        may_be_wild = not (
+            response.offsets or response.kind or findings.keeps_responses
+        )
+        if options.sets_aside and may_be_wild:
             self._drop_wild(response.parts[0])
         self._drop_found(findings)
         if options.missing != "indicator" and len(self.rows):
@@ -133,6 +137,7 @@ class UsableRows:
             found = self._wild(response.label, column.iloc[places], positions)
             self.set_aside.append(f"{found}: dropped")
             self._drop_at(positions, "a wild value")
+            self.wild_responses = dict(zip(positions.tolist(), y[places], strict=True))
 
     def _drop_found(self, findings: Findings) -> None:
         if self._options.missing != "indicator":

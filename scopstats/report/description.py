@@ -76,7 +76,10 @@ def _response_facts(sample: Sample, outcome: Outcome) -> list[tuple[str, str]]:
     y, family = outcome.y, outcome.family
     if sample.classes or isinstance(family, Cox):
         name, events = sample.response.parts[-1].label, int(y.sum())
-        text = f"{name} = {sample.options.event}, in {counted(events, 'row')}"
+        event = f"{name} = {sample.options.event}"
+        if name.startswith("I(") and str(sample.options.event) == "True":
+            event = name[2:-1]
+        text = f"{event}, in {counted(events, 'row')}"
         if sample.classes:
             return [("Event", f"{text} ({events / len(y):.1%})")]
         return [

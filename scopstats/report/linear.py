@@ -43,7 +43,7 @@ def coefficient_table(
     bennett = {}
     if outcome.is_plain:
         header.append("Bennett" if ratio else "Bennett p")
-        places = [i for i in shown if model.columns[i].term not in folded]
+        places = [i for i in shown if model.columns[i].term not in {(), *folded}]
         bounds = model.p_bennett(places, table.p_value.to_numpy()[places])
         bennett = dict(zip(places, bounds, strict=True))
     records = list(table.itertuples())
@@ -71,7 +71,7 @@ def coefficient_table(
             cells.append(number_text(ends[0]))
         cells += [*interval_texts(*ends[1:]), p_text(row.p_search)]
         if outcome.is_plain:
-            cells.append(p_text(bennett[place]))
+            cells.append(p_text(bennett[place]) if place in bennett else "")
         rows.append(cells)
     footer = (
         f"{ratio}s are exp(estimate), and the intervals are theirs." if ratio else ""

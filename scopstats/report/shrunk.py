@@ -56,5 +56,7 @@ def plot_importance(model: ShrunkModel, ax: Axes | None) -> Axes:
     label_rows(ax, table.index.tolist())
     if len(table):
         legend_above(ax)
-    ax.set_xlabel(plain(f"{effect_label(model)}: its standard deviation over the rows"))
+    ax.set_xlabel(
+        plain(f"{effect_label(model)}:\nits standard deviation over the rows")
+    )
     return ax

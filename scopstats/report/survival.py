@@ -58,9 +58,15 @@ def plot_survival(model: Model, ax: Axes | None, data: Any) -> Axes:
     strata = pd.factorize(sets.strata)[0]
     largest = int(np.bincount(strata).argmax())
     eta = np.quantile(model.eta[strata == largest], list(_RISKS.values()))
+    labels = defaultdict(list)  # with few distinct risks, two quantiles are one curve
+    for label, each in zip(_RISKS, eta.round(9), strict=True):
+        labels[each].append(label)
     times = times[times <= hazards.curves[largest].end]
     curves = pd.DataFrame(
-        hazards.curves[largest].survival(eta, times), [*_RISKS], times
+        hazards.curves[largest].survival(np.array(list(labels)), times),
+        list(map("; ".join, labels.values())),
+        times,
     )
-    name += ", in the largest stratum" * bool(hazards.strata)
+    if hazards.strata:
+        name += ", in the largest stratum"
     return model_charts.survival(curves, name, ax)

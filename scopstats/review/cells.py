@@ -8,6 +8,7 @@ import numpy as np
 from scopstats.arrays import BATCH_SIZE, Floats, Ints, Mask
 from scopstats.candidates.base import Base
 from scopstats.candidates.matrix import BaseMatrix
+from scopstats.data.rows import Rows
 from scopstats.data.variables import learn
 from scopstats.data.wild import wild_places
 from scopstats.formula.atoms import Column, Missingness
@@ -18,6 +19,7 @@ _WILD = 15  # times as far out as the next value; the tests bear a lesser one
 _PROBE = 32  # rows
 _SQUEEZED = 0.3  # the variance of standardised values that a wild one has pressed flat
 _FEW = 0.05  # of the rows
+_SMALL_GROUP, _BALANCE = 0.35, 8  # a share of the rows; a ratio of sums
 _RARE = 10  # rows
 _WORSE, _HARM = 10, 0.2  # the mean square in those rows, and their share of the sum
 
@@ -104,3 +106,26 @@ def harmful_gaps(search: Search) -> dict[Hashable, Ints]:
         and squares[rows].sum() > _HARM * squares[is_whole].sum()
         for name in base.atoms[atom].columns[:1]
     }
+
+
+def wild_responses_are_real(search: Search) -> bool:
+    """Whether they all lie in one small group of a selected variable, and about make up
+    for what the rest of that group lacks. That is how rare large payouts look, and
+    without them the group would seem to differ."""
+    sample, base = search.problem.sample, search.problem.base
+    if not sample.wild_responses or base.is_remote:
+        return False
+    y, wild = sample.outcome.y, np.array(list(sample.wild_responses.values()))
+    every_row = Rows.all_of(sample.rows.data)
+    for term in search.path.selected:
+        if len(term) > 1:
+            continue
+        values = np.atleast_2d(learn(base.atoms[term[0]], every_row).values)[0]
+        own = values[list(sample.wild_responses)]
+        in_group = values[sample.rows.positions] == own[0]
+        if (own == own[0]).all() and 0 < in_group.mean() <= _SMALL_GROUP:
+            usual = y[~in_group].mean()
+            lack, excess = (usual - y[in_group]).sum(), (wild - usual).sum()
+            if lack and 1 / _BALANCE < excess / lack < _BALANCE:
+                return True
+    return False

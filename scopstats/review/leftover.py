@@ -64,7 +64,12 @@ def _advice(
     room = 1 - kept.sum(axis=1) / df
     errors = ((1 - kept * (2 - kept) @ shares) / room**2)[room > 0.3]
     gain = 1 - errors.min(initial=1)
-    if gain * left < _CLEAR or gain * df < _BEYOND_CHANCE:
+    # Neighbouring rows that are alike tell less, and let curves fit their drift.
+    alike = min(max(float(unit(residual[1:]) @ unit(residual[:-1])), 0), 0.99)
+    if (
+        gain * left < _CLEAR
+        or gain * df < _BEYOND_CHANCE * ((1 + alike) / (1 - alike)) ** 2
+    ):
         return ""
     return (
         "To predict, use refit('shrunk'): it should be clearly better than this model."

@@ -9,7 +9,7 @@ import numpy as np
 from scopstats.errors import listed
 from scopstats.fitting.findings import Findings
 from scopstats.options import Options
-from scopstats.review.cells import harmful_gaps, wild_cells
+from scopstats.review.cells import harmful_gaps, wild_cells, wild_responses_are_real
 from scopstats.review.rows import undeclared_dependence
 from scopstats.search.problem import Problem
 from scopstats.search.search import Search
@@ -70,6 +70,8 @@ def _amended(search: Search) -> Findings | None:
     findings, options = problem.findings, problem.options
     if findings.dependence:
         return None
+    if wild_responses_are_real(search):
+        return findings._replace(keeps_responses=True)
     if options.sets_aside and (gaps := harmful_gaps(search)):
         for name, rows in findings.gaps.items():
             gaps[name] = np.union1d(rows, gaps.get(name, rows))
@@ -94,8 +96,11 @@ def _changes(before: Search, after: Search) -> tuple[list[str], list[str]]:
 
 def _decided(before: Search, after: Search) -> str:
     lost, won = _changes(before, after)
-    changes = [f"left out {listed(lost)}"] * bool(lost)
-    changes += [f"let in {listed(won)}"] * bool(won)
+    changes = []
+    if lost:
+        changes.append(f"left out {listed(lost)}")
+    if won:
+        changes.append(f"let in {listed(won)}")
     return (
         f"Some rows are more alike than independent ones would be. Allowing for that "
         f"{', and '.join(changes) or 'changed no term'}. To say how they depend, pass "
