@@ -15,9 +15,9 @@ napoleon_use_rtype = False
 
 CONTENTS = {
     "Vignettes": "vignettes/*",
-    "Manual": "docs/choosing docs/formulas docs/data docs/responses docs/untidy-data "
-    "docs/results docs/effects docs/shrunk docs/saving docs/auctions "
-    "docs/large-data docs/scikit-learn docs/coming-from",
+    "Manual": "docs/glossary docs/coming-from docs/choosing docs/formulas docs/data "
+    "docs/responses docs/untidy-data docs/results docs/effects docs/shrunk "
+    "docs/saving docs/auctions docs/large-data docs/scikit-learn",
     "Reference": "docs/api docs/methods docs/benchmarks docs/architecture data/README "
     "CHANGELOG",
 }

@@ -14,11 +14,11 @@ def load_dataset(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"concrete", "credit", "gbsg", "cement"}
+    name : {"concrete", "credit", "gbsg", "nhefs", "cement"}
         Yeh's 1,030 concrete mixes (response ``compressive_strength``); Belanche's
         4,454 loans, with factors and missing values (``Status``); 686 women with
-        breast cancer (``Surv(rfstime, status)``); or the 13 rows of the
-        Hald data (``y``).
+        breast cancer (``Surv(rfstime, status)``); 1,566 smokers, some of whom quit
+        (``wt82_71``, their gain in weight); or the 13 rows of the Hald data (``y``).
 
     Returns
     -------
@@ -29,7 +29,7 @@ def load_dataset(name: str) -> pd.DataFrame:
     >>> load_dataset("cement").shape
     (13, 5)
     """
-    check_choice("name", name, ("concrete", "credit", "gbsg", "cement"))
+    check_choice("name", name, ("concrete", "credit", "gbsg", "nhefs", "cement"))
     # A wheel has the data inside the package; a checkout has it alongside.
     bundled = _PACKAGE / "bundled"
     folder = bundled if bundled.is_dir() else _PACKAGE.parent / "data"

@@ -93,8 +93,13 @@ def test_every_method(df, function, family, strength):
     fit = FUNCTIONS[function](df, family=name)
     assert "a" in fit.terms if strength else fit.terms == []
 
-    for value in VALUES:
-        assert getattr(fit, value) is not None
+    values = {name: getattr(fit, name) for name in VALUES}
+    assert set(values["selected"]) <= set(values["terms"])
+    assert set(values["alternatives"]) <= set(values["selected"])
+    assert ("a" in values["variables"]) == bool(strength)
+    assert (values["rsquared"] > 0.02) == bool(strength)
+    assert values["nobs"] + len(values["held_out"]) >= len(df) / 2
+    assert values["params"].index.equals(values["table"].index)
     assert fit.summary().as_html() and fit.summary().as_latex()
     assert str(pickle.loads(pickle.dumps(fit))) == str(fit)
     assert list(fit.design(df)) == list(fit.params.index)
@@ -129,7 +134,8 @@ def test_every_method(df, function, family, strength):
     for kind, refit in refits.items():
         assert isinstance(refit.table, pd.DataFrame)
         if kind in ("ols", "glm") or families.FAMILIES[name].pygam_model:
-            assert refit.result is not None
+            library = type(refit.result).__module__.split(".")[0]
+            assert library == ("statsmodels" if kind in ("ols", "glm") else "pygam")
         assert str(refit) and np.size(refit.plot())
         if "calibration" in str(refit):
             with pytest.raises(ScopError, match="no intervals"):

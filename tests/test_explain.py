@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import statsmodels.formula.api as smf
 
-from scopstats import Expert, ScopError, auction, scop, simulate, stepwise
+from scopstats import Expert, ScopError, auction, load_dataset, scop, simulate, stepwise
 
 
 def test_stines_leverage_point():
@@ -165,3 +165,11 @@ def test_asking_twice_with_a_new_function(df):
         return 3 * x
 
     assert fit.explain("triple(a)").status == "aliased"
+
+
+def test_a_stand_in_is_told_which_curve_keeps_it_out():
+    fit = scop("Surv(rfstime, status) ~ .", load_dataset("gbsg"))
+    why = fit.explain("grade")
+    assert why.p_value > 10 * why.tests.p_value["robust"]
+    assert "stand in for a curve in" in why.verdict and "pgr" in why.verdict
+    assert "stand in" not in fit.explain("age").verdict

@@ -241,3 +241,10 @@ def test_a_few_long_runs_do_not_hide_a_plain_effect(rng):
     data["y"] = rng.normal(data.age + 3 * data.sex + rng.normal(size=12)[block])
     steps = scop("y ~ .", data).steps.set_index("term")
     assert steps.p_value.age < 1e-20
+
+
+def test_a_lag_of_the_response_has_no_bennett_bound(rng):
+    y = signal.lfilter([1], [1, -0.6], rng.normal(size=300))
+    data = pd.DataFrame({"x": rng.normal(size=300)}).assign(y=lambda d: y + d.x)
+    bounds = scop("y ~ x + lag(y, 1)", data).table.p_bennett
+    assert bounds["x"] < 1e-6 and bounds.isna().sum() == 1

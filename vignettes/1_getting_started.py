@@ -23,15 +23,18 @@ print(fit)
 # %% [markdown]
 # ## Reading the report
 #
-# The first table is the search. A term enters only if it beats a threshold that
-# allows for all 44 candidates, so on pure noise nothing would enter in at least 19
-# runs of 20. Here fifteen terms stay, and the line below names the nearest miss.
-# Those marked "jointly" hide each other, and pass only together. Under the table are
-# the terms that could well take another's place.
+# The head says which rows were used, and how the terms were judged.
 #
-# The second table is the model. Its standard errors are sandwiches, which stay right
-# when the error variance is not constant. The intervals and p allow for the search.
-# The last column bounds the plain p-value without assuming normal errors.
+# The first table is the search. A term enters only if its p-value beats a *threshold*
+# that allows for all 44 candidates, so on pure noise nothing would enter in at least 19
+# runs of 20. The line below it names the best term that did not enter. Terms marked
+# "jointly" hide each other, and pass only together. Under the table are the terms that
+# could well take another's place.
+#
+# The second table is the model. A *parent* is there only because a product needs it.
+# The standard errors are *sandwiches*, which stay right when the error variance is not
+# constant. The intervals and p allow for the fact that the terms were chosen. The last
+# column is a cautious bound on the plain p-value, which does not assume normal errors.
 #
 # To ask about any one term, in the model or out, use `explain`.
 
@@ -39,10 +42,20 @@ print(fit)
 print(fit.explain("coarse_aggregate"))
 
 # %% [markdown]
+# Would another sample have given the same list? `stability` repeats the search on
+# random halves of the rows. Half the rows have less power, so a weak true term comes
+# back only now and then.
+
+# %%
+fit.stability(runs=20, progress=False).plot()
+plt.show()
+
+# %% [markdown]
 # ## Following the curves
 #
-# The report warns of curvature in age that a square does not capture. A GAM on the
-# same terms gives each variable a smooth curve, and each product a smooth surface.
+# The report warns of curvature in age that a square does not capture. A generalised
+# additive model, or GAM, on the same terms gives each variable a smooth curve, and each
+# product a smooth surface.
 
 # %%
 gam = fit.refit("gam")
@@ -74,5 +87,5 @@ print(table.round(2))
 # the classical search. A GAM cuts SCOP's test error by almost a half. On the longer
 # list it does better still: with this much signal and so few candidates, a lax rule
 # is right more often than wrong. What SCOP offers is that each of its terms can be
-# defended. The [next vignette](2_stock_market.md) shows what the lax rule does when
-# there is nothing to find.
+# defended. The [stock market](6_honest_p_values.md) shows what the lax rule does
+# when there is nothing to find.

@@ -92,6 +92,12 @@ def _sentence(term: Term, status: str, passes: bool, search: Search) -> str:
         return "The search was never offered it."
     if path.hierarchy == "strict" and path.missing_parents(term):
         return "Under hierarchy='strict' it cannot enter before its lower-order terms."
+    if not passes and (others := search.stands_in_for(term)):
+        names = listed(map(path.space.label, others))
+        return (
+            f"It may only stand in for a curve in {names}, or for gaps there. "
+            "The search tests it beside those; the tests below do not."
+        )
     if not passes:
         return "It does not pass the threshold beside the terms of the model."
     reason = path.stop_reason or "it was not offered again to the final model"

@@ -28,7 +28,8 @@ def subgroups(column: pd.Series) -> pd.Categorical:
             values = pd.Categorical.from_codes(codes, names)
     labels = [f"{v:g}" if isinstance(v, float) else str(v) for v in values.categories]
     codes = np.where(values.codes < 0, len(labels), values.codes)
-    labels += [MISSING_LEVEL] * bool((values.codes < 0).any())
+    if (values.codes < 0).any():
+        labels.append(MISSING_LEVEL)
     if not 2 <= len(labels) <= _MOST_GROUPS:
         raise ScopError(
             f"by={column.name!r} must make from 2 to {_MOST_GROUPS} subgroups, not "

@@ -5,16 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from scopstats.arrays import Floats, Mask
-from scopstats.families.family import Family
+from scopstats.families.family import LogLink
 from scopstats.families.likelihood import LEAST_INFORMATION, ProfileLikelihood
 from scopstats.families.risk_sets import RiskSets
 from scopstats.tolerances import TINY
 
 
-class Cox(Family):
+class Cox(LogLink):
     """The response says which rows end in an event. Its mean is the relative hazard."""
 
-    name, link_name, model_name = "cox", "log", "proportional hazards"
+    name, model_name = "cox", "proportional hazards"
     has_baseline = True
     ratio_name = "Hazard ratio"
     risk_sets: RiskSets
@@ -33,12 +33,6 @@ class Cox(Family):
 
     def at(self, y: Floats, eta: Floats, weights: Floats) -> "PartialLikelihood":
         return PartialLikelihood(self.risk_sets, eta, weights)
-
-    def link(self, mean: Floats) -> Floats:
-        return np.log(mean)
-
-    def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.clip(eta, -300, 300))
 
     def n_parameters(self, n_coefficients: float) -> float:
         return n_coefficients - 1

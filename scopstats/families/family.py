@@ -116,3 +116,13 @@ class Family(ABC):
     def pygam_offset(self, offset: Floats) -> dict[str, Floats]:
         """The options with which pygam's `fit` takes an offset."""
         raise ScopError(f"pygam has no offset for a {self.name} response. Use .table.")
+
+
+class LogLink(Family):
+    link_name = "log"
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(np.maximum(eta, -300), 300))

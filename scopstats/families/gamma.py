@@ -7,10 +7,11 @@ from scipy import special
 
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError, counted
-from scopstats.families.glm import LogLinear
+from scopstats.families.family import LogLink
+from scopstats.families.glm import GlmFamily
 
 
-class Gamma(LogLinear):
+class Gamma(LogLink, GlmFamily):
     name = "gamma"
     pygam_model = "GammaGAM"
     ratio_name = "Mean ratio"

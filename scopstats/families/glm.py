@@ -42,16 +42,6 @@ class GlmFamily(Family):
         return self.score(y, mean) / np.sqrt(self.information(mean)), "Pearson residual"
 
 
-class LogLinear(GlmFamily):
-    link_name = "log"
-
-    def link(self, mean: Floats) -> Floats:
-        return np.log(mean)
-
-    def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.minimum(np.maximum(eta, -300), 300))
-
-
 class _GlmLikelihood(Likelihood):
     def __init__(
         self, family: GlmFamily, y: Floats, eta: Floats, weights: Floats

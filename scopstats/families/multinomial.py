@@ -124,3 +124,9 @@ class _MultinomialLikelihood(Likelihood):
 
     def row_scores(self, columns: Floats) -> Floats:
         return (self.scores[:, None, :] * columns).reshape(-1, columns.shape[1])
+
+
+def about_their_mean(count: int) -> Floats:
+    """A penalty on the effects of so many classes against the first, that is the same
+    whichever class is the first."""
+    return 2 * (np.eye(count) - 1 / (count + 1))

@@ -5,12 +5,13 @@ from scipy import special
 
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError, counted
-from scopstats.families.glm import LogLinear
+from scopstats.families.family import LogLink
+from scopstats.families.glm import GlmFamily
 from scopstats.families.likelihood import LEAST_INFORMATION
 from scopstats.tolerances import TINY
 
 
-class Poisson(LogLinear):
+class Poisson(LogLink, GlmFamily):
     name = "poisson"
     pygam_model = "PoissonGAM"
     takes_fixed_effects = True

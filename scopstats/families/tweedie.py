@@ -6,11 +6,12 @@ import numpy as np
 
 from scopstats.arrays import Floats
 from scopstats.errors import ScopError, counted
-from scopstats.families.glm import LogLinear
+from scopstats.families.family import LogLink
+from scopstats.families.glm import GlmFamily
 from scopstats.tolerances import TINY
 
 
-class Tweedie(LogLinear):
+class Tweedie(LogLink, GlmFamily):
     """The variance grows as the mean to the power 1.5, midway between Poisson's and
     the gamma's. The tests and the standard errors hold whatever the true power is."""
 

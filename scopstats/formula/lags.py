@@ -95,4 +95,4 @@ class Lags(ast.NodeTransformer):
         if cluster := keys.get("cluster"):
             code += f".groupby({cluster})"
         code += f".shift({steps})"
-        return parsed(code + f".loc[{order}.index]" * bool(order))
+        return parsed(f"{code}.loc[{order}.index]" if order else code)

@@ -33,6 +33,13 @@ def log_chi2_tail(statistic: ArrayLike, df: ArrayLike) -> Floats:
         return np.where(tail > _SMALLEST, np.log(tail), far)
 
 
+def log_wald_tail(chi2: ArrayLike, rank: int, df: float) -> Floats:
+    """By F; or by χ² if `df` is infinite."""
+    if np.isinf(df):
+        return log_chi2_tail(chi2, rank)
+    return log_f_tail(np.divide(chi2, rank), rank, df)
+
+
 def p_value(log_p: ArrayLike) -> Floats:
     """A p-value for display, which is never 0."""
     return np.maximum(np.exp(np.minimum(log_p, 0)), np.finfo(float).tiny)

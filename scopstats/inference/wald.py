@@ -6,7 +6,7 @@ from scipy import special
 
 from scopstats.arrays import Floats
 from scopstats.fitting.added import ratio
-from scopstats.inference.tails import log_chi2_tail, log_f_tail, p_value
+from scopstats.inference.tails import log_wald_tail, p_value
 
 
 def wald_table(
@@ -20,7 +20,7 @@ def wald_columns(
 ) -> dict[str, Floats]:
     """`df` is that of the t distribution; infinite for the normal."""
     squared = np.nan_to_num(ratio(estimates, std_errors)) ** 2
-    log_p = log_chi2_tail(squared, 1) if np.isinf(df) else log_f_tail(squared, 1, df)
+    log_p = log_wald_tail(squared, 1, df)
     margins = special.stdtrit(df, (1 + level) / 2) * std_errors
     return {
         "estimate": estimates,

@@ -75,10 +75,12 @@ def average_effects(model: Model, name: Any, by: Hashable, data: Any) -> pd.Data
             weights = rows.weights * is_known * (groups is None or groups.codes == code)
             shares = np.nan_to_num(weights / change.size) / (weights.sum() or np.nan)
             for k in range(len(low.values)):
-                labels = [change.label] + [group] * (groups is not None)
+                labels = [change.label] if groups is None else [change.label, group]
                 index.append((*labels, *classes[k : k + 1]))
                 results.append(rows.effect(low, high, k, shares))
-    names = ["contrast", *[by] * (groups is not None), *["class"] * bool(classes)]
+    names = ["contrast"] if groups is None else ["contrast", by]
+    if classes:
+        names.append("class")
     labels = pd.MultiIndex.from_tuples(index, names=names)
     estimates, errors = np.transpose(results)
     table = wald_table(estimates, errors, predictor.df)

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 
 from scopstats.arrays import Floats
 from scopstats.formula.terms import Term
-from scopstats.inference.tails import log_chi2_tail, log_f_tail, p_value
+from scopstats.inference.tails import log_wald_tail, p_value
 from scopstats.inference.wald import wald_table
 from scopstats.models.linear import LinearModel
 from scopstats.models.tidy import tidy_rows
@@ -55,6 +55,5 @@ def p_of_difference(groups: Sequence[Contrasts]) -> float:
     gaps = differences @ np.hstack([each.estimates for each in groups])
     variance = differences @ block_diag(*(g.covariance for g in groups)) @ differences.T
     statistic = gaps @ np.linalg.pinv(variance, hermitian=True) @ gaps
-    if np.isinf(df := min(each.df for each in groups)):
-        return float(p_value(log_chi2_tail(statistic, len(gaps))))
-    return float(p_value(log_f_tail(statistic / len(gaps), len(gaps), df)))
+    df = min(each.df for each in groups)
+    return float(p_value(log_wald_tail(statistic, len(gaps), df)))

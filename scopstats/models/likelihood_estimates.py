@@ -6,6 +6,7 @@ import numpy as np
 
 from scopstats.arrays import Floats, Mask
 from scopstats.data.design import Design, DesignColumn, Values
+from scopstats.families.multinomial import about_their_mean
 from scopstats.families.ordinal import OrdinalLikelihood
 from scopstats.fitting.newton import maximise
 from scopstats.fitting.span import independent_columns, norms, whitening
@@ -78,8 +79,7 @@ class LikelihoodEstimates(Estimates):
         standard = self._standard[self.estimable][1:]
         sizes = [np.ptp(x) if len(np.unique(x)) == 2 else 2.0 for x in standard]
         root = self._to_basis.T[1:] * np.array(sizes)[:, None] / PRIOR_SD
-        classes = 2 * (np.eye(self._count) - 1 / (self._count + 1))
-        return np.kron(classes, root.T @ root)
+        return np.kron(about_their_mean(self._count), root.T @ root)
 
     def _add_cutpoints(
         self, likelihood: OrdinalLikelihood, standard: Floats, influence: Floats

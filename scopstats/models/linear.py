@@ -16,6 +16,7 @@ from scopstats.errors import ScopError, counted
 from scopstats.families import FOR_EVENTS, LEAST_SQUARES
 from scopstats.fitting.added import ratio
 from scopstats.fitting.outcome import Outcome
+from scopstats.formula.atoms import columns_of, is_lagged
 from scopstats.inference.after_search import interval_given_selection
 from scopstats.inference.tails import p_value
 from scopstats.inference.wald import wald_columns
@@ -109,7 +110,17 @@ class LinearModel(Model):
         p = np.array([self._bennett[place] for place in places], dtype=float)
         if self.outcome.dependence.is_independent:
             return p
+        # A series is filtered, which takes away what its own past would explain.
+        p[[self._is_own_past(self.columns[place]) for place in places]] = np.nan
         return np.maximum(p, np.nan_to_num(plain))
+
+    def _is_own_past(self, column: DesignColumn) -> bool:
+        response = set(columns_of(self.training.sample.response.parts))
+        atoms = (self.training.atoms[atom] for atom in column.term or ())
+        is_series = self.outcome.dependence.sequence is not None
+        return is_series and any(
+            is_lagged(a) and response & {*a.columns} for a in atoms
+        )
 
     @cached_property
     def table(self) -> pd.DataFrame:

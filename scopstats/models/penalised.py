@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from scopstats.arrays import Floats, Ints
+from scopstats.families.multinomial import about_their_mean
 from scopstats.fitting.fit import Fit
 from scopstats.fitting.newton import Maximum, Newton, iterations
 from scopstats.fitting.outcome import Outcome
@@ -34,10 +35,9 @@ class Penalty(NamedTuple):
 
     @classmethod
     def of(cls, places: Ints, matrix: Floats, rank: int) -> "Penalty":
-        """`places` has a row for each linear predictor. They are penalised about their
-        mean, so that the fit is the same whichever class is the reference."""
+        """`places` has a row for each linear predictor."""
         count, own = len(places), sparse.coo_array(matrix)
-        whole = sparse.kron(2 * (np.eye(count) - 1 / (count + 1)), own, "coo")
+        whole = sparse.kron(about_their_mean(count), own, "coo")
         rows, columns = places.ravel()[np.array(whole.coords)]
         return cls(rows, columns, whole.data, count * rank)
 

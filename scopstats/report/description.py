@@ -34,7 +34,8 @@ def share_explained(model: Model) -> str:
     if isinstance(model.outcome.family, Cox):
         return f"concordance {model.scored().measures()['concordance']:.3f}"
     name = "R²" if model.outcome.is_least_squares else "deviance explained"
-    name += " within groups" * model.outcome.has_fixed_effects
+    if model.outcome.has_fixed_effects:
+        name += " within groups"
     return f"{name} {model.rsquared:.3f}"
 
 
@@ -53,7 +54,8 @@ def sample_facts(model: Model) -> list[tuple[str, str]]:
     if sample.set_aside:
         more = len(sample.set_aside) - _MOST_NAMED
         text = "; ".join(sample.set_aside[:_MOST_NAMED])
-        text += f"; and so in {counted(more, 'more column')}" * (more > 0)
+        if more > 0:
+            text += f"; and so in {counted(more, 'more column')}"
         facts += [("Set aside", f"{text}. To keep them, pass wild='keep'.")]
     if options.frequency is not None:
         facts += [("Frequency", f"each row counts {options.frequency} times")]

@@ -156,12 +156,12 @@ def _centring_note(design: Design) -> str:
         for each in variables
         if len(each.mean) == 1
     ]
-    note = (
-        f"Products and powers are of centred variables: {listed(means, 20)}. "
-        * bool(means)
-    )
-    places = ["at those means"] * bool(means)
-    places += [f"at the reference level of {listed(factors)}"] * bool(factors)
+    note, places = "", []
+    if means:
+        note = f"Products and powers are of centred variables: {listed(means, 20)}. "
+        places.append("at those means")
+    if factors:
+        places.append(f"at the reference level of {listed(factors)}")
     where = " and ".join(places) or "at the means"
     return f"{note}A term that also stands in a product shows its effect {where}."
 

@@ -109,7 +109,7 @@ def effect(
             colour = style["color"] if name else RED
             ax.vlines(x, gap.lower, gap.upper, color=colour)
             ax.plot(
-                x, gap.effect, "s", color=colour, ms=4, label="missing" * (not name)
+                x, gap.effect, "s", color=colour, ms=4, label="" if name else "missing"
             )
     if observed is not None:
         _rug(ax, observed)

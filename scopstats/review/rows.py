@@ -148,7 +148,9 @@ def _leaves_dependence(fit: Fit, level: float) -> bool:
     past = centred - found.apply(centred) / found.taps[0]
     past[: found.order] = 0
     trend, seasons = trend_and_seasons(response)
-    courses = [unit(past)[None], trend[1:2], trend] + [seasons] * bool(len(seasons))
+    courses = [unit(past)[None], trend[1:2], trend]
+    if len(seasons):
+        courses.append(seasons)
     return any(robust(fit.added(each))[0] < np.log(level / 3) for each in courses)
 
 

@@ -59,8 +59,9 @@ def confounders(
     level = min(_LAX, space.n_rows / _ROWS_A_FALSE_TERM / len(space))
     has_mains = space.widths[mains].sum() <= room / 2
     start = terms_at(mains if has_mains else mains[:0])
-    method = "all the main effects; " * bool(has_mains and len(mains))
-    room -= space.widths[mains].sum() * has_mains
+    method = "all the main effects; " if start else ""
+    if has_mains:
+        room -= space.widths[mains].sum()
     columns = np.vstack([space.columns(term) for term in exposures])
     causes = [outcome.for_least_squares(column) for column in columns]
     is_scored = space.n_columns <= _room(causes[0]) and not problem.held_out
@@ -117,7 +118,9 @@ def _scores(
 ) -> list[Term]:
     columns: Floats = np.vstack([space.columns(term) for term in terms])
     span = Fit.intercept_only(causes[0]).plus({"candidates": columns}).span
-    names = [SCORE + f"_{i + 1}" * (len(causes) > 1) for i in range(len(causes))]
+    names = [f"{SCORE}_{i + 1}" for i in range(len(causes))]
+    if len(causes) == 1:
+        names = [SCORE]
     return [
         (problem.adopt(name, Fit(cause, span).eta),)
         for name, cause in zip(names, causes, strict=True)

@@ -68,6 +68,10 @@ class Search(ABC):
     def test_any(self, term: Term) -> TermTest | None:
         """Its own test of a term, in the model or out; None for no candidate."""
 
+    def stands_in_for(self, term: Term) -> list[Term]:
+        """The variables whose curves or gaps keep a term out, if that is why."""
+        return []
+
     def additions(self, term: Term) -> list[AddedVariables]:
         """What the term adds to each fit against which it has to pass."""
         columns = self.path.space.columns(term)

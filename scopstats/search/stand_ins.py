@@ -41,7 +41,7 @@ class StandIns:
         one, or no room. `model` has the terms of `fit`."""
         model = list(model)
         controls: list[Floats] = []
-        for each in (each for t in terms for each in self._controls(fit, t, model)):
+        for _, each in (c for t in terms for c in self._controls(fit, t, model)):
             controls.append(each)
             if sum(map(len, controls)) * fit.root.width > _MOST_COEFFICIENTS:
                 break
@@ -49,13 +49,20 @@ class StandIns:
             return None
         return fit.beside(np.vstack(controls))
 
-    def _controls(self, fit: Fit, term: Term, model: list[Term]) -> Iterator[Floats]:
+    def explaining(self, fit: Fit, term: Term) -> list[int]:
+        """The variables of `fit` that supply a term's controls."""
+        controls = self._controls(fit, term, list(fit.span.coordinates))
+        return list(dict.fromkeys(atom for atom, _ in controls))
+
+    def _controls(
+        self, fit: Fit, term: Term, model: list[Term]
+    ) -> Iterator[tuple[int, Floats]]:
         if not (related := self.related(term, model)):
             return
         added = fit.added(self._space.columns(term))
         for atom in related:
-            yield from self._curve(added, atom)
-            yield from self._gaps(added, atom)
+            for columns in (*self._curve(added, atom), *self._gaps(added, atom)):
+                yield atom, columns
 
     def related(self, term: Term, model: Iterable[Term]) -> list[int]:
         """The model's variables for which a term may stand in, the closest first. There

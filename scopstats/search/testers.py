@@ -23,6 +23,7 @@ from scopstats.search.path import Path, TermTest
 from scopstats.search.ranking import Ranking, strongest_first, weakest_first
 from scopstats.search.stand_ins import StandIns
 
+_NOTABLE = 0.05
 _WELL_WITHIN = 100  # a factor
 _CHEAP_RETEST = 200_000  # rows × coefficients, in least squares
 _COSTLY_BLOCK = 5_000_000  # rows × columns
@@ -125,6 +126,17 @@ class Tester:
             return result
         again = self.test_term(wider, result.term, result.threshold)
         return result._replace(log_p=max(result.log_p, again.log_p))
+
+    def stands_in_for(self, term: Term) -> list[Term]:
+        """The model's variables beside whose curves or gaps a term is far weaker."""
+        fit = self.path.fit
+        if not self._stand_ins or term in self.path.roles:
+            return []
+        alone = self.test_term(fit, term, _NOTABLE)
+        beside = self.beside_stand_ins(fit, alone)
+        if not alone.passes or beside.log_p < alone.log_p + math.log(3):
+            return []
+        return [(atom,) for atom in self._stand_ins.explaining(fit, term)]
 
     def _results(self, level: float, reach: float) -> Iterator[TermTest]:
         """Exact tests, as needed, of the candidates whose p-value may be in `reach`."""

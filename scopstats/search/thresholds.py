@@ -82,6 +82,9 @@ class ThresholdSearch(Search):
             term, self._stay_level if is_selected else self._entry_level
         )
 
+    def stands_in_for(self, term: Term) -> list[Term]:
+        return self.tester.stands_in_for(term)
+
     def _add(self) -> bool:
         path = self.path
         path.stop_reason, self.nearest_miss = path.obstacle(), None

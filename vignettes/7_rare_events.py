@@ -1,46 +1,16 @@
 # %% [markdown]
-# # Who will not repay?
+# # A needle in many haystacks
 #
-# ## Loans as they come
-#
-# The credit data has 4,454 loans, with factors, missing values and a response that
-# is text. None of that needs preparing. We name the event, and keep 30% of the rows
-# from the search, so that the p-values of the final table are valid.
+# Stine had 2,244 bankruptcies in three million account-months to predict. Here is
+# a small problem of that shape, with 3 events in 1,000 rows and 30 variables, some
+# skewed and some sparse. Only x1, x2, x3, x4, x6 and x7 matter.
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 
-from scopstats import compare, load_dataset, scop, simulate, stepwise
+from scopstats import compare, simulate, stepwise
 
-credit = load_dataset("credit")
-fit = scop("Status ~ .", credit, event="bad", holdout=0.3)
-print(fit)
-
-# %% [markdown]
-# `Records` and `Job` matter most. The search also chose `is_missing(Income)`: an
-# applicant who states no income is a worse risk, which dropping the incomplete rows
-# would have hidden.
-#
-# Would another sample have given the same list? `stability` repeats the search on
-# random halves.
-
-# %%
-stability = fit.stability(runs=30, progress=False)
-stability.plot()
-plt.show()
-
-# %% [markdown]
-# Nine terms come back nearly every time. The last two to enter do so in only about a
-# quarter of the halves.
-#
-# ## A needle in many haystacks
-#
-# Stine's bankruptcies were far rarer: 2,244 in three million account-months. Here is
-# a small problem of that shape, with 3 events in 1,000 rows and 30 variables, some
-# skewed and some sparse. Only x1, x2, x3, x4, x6 and x7 matter.
-
-# %%
 loans = simulate.bankruptcy(n=120_000, p=30, rate=0.003)
 train, test = loans.data[:60_000], loans.data[60_000:]
 
