@@ -1,13 +1,14 @@
 """`adjust`, and the adjusted estimate beside a kept term."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import signal, special
 from test_responses import KINDS, rows
 
 from scopstats import ScopError, adjust, scop, stepwise
@@ -154,3 +155,19 @@ def test_the_exposures_other_lags_are_confounders(rng, exposure):
     effect = adjust("y ~ lag(x, 0:2)", data.dropna(), exposure, order="t")
     assert effect.crude.estimate.item() > 0.3
     assert abs(effect.table.estimate.item()) < 0.15
+
+
+@pytest.mark.parametrize("rho", [0, 0.6])
+def test_a_panel_is_clustered_if_its_errors_follow_each_other(rng, rho):
+    x, errors = signal.lfilter([1], [1, -rho], rng.normal(size=(2, 48, 7)))
+    state, year = np.indices((48, 7)).reshape(2, -1)
+    data = pd.DataFrame({"x": x.ravel(), "y": errors.ravel()})
+    data = data.assign(state=state, year=year)
+    effect = partial(adjust, "y ~ x | state + year", data, "x")
+    plain, clustered = effect(order=False).table, effect(cluster="state").table
+    assert_allclose(effect().table, clustered if rho else plain)
+
+
+def test_products_with_the_exposure_are_named_as_left_out(df):
+    assert "Products with a are left out" in str(adjust("y ~ a * g + b", df, "a"))
+    assert "left out" not in str(adjust("y ~ a + g * b", df, "a"))

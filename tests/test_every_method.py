@@ -135,7 +135,8 @@ def test_every_method(df, function, family, strength):
         assert isinstance(refit.table, pd.DataFrame)
         if kind in ("ols", "glm") or families.FAMILIES[name].pygam_model:
             library = type(refit.result).__module__.split(".")[0]
-            assert library == ("statsmodels" if kind in ("ols", "glm") else "pygam")
+            is_linear = kind in ("ols", "glm") or "calibration" in str(refit)
+            assert library == ("statsmodels" if is_linear else "pygam")
         assert str(refit) and np.size(refit.plot())
         if "calibration" in str(refit):
             with pytest.raises(ScopError, match="no intervals"):

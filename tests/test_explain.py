@@ -171,5 +171,5 @@ def test_a_stand_in_is_told_which_curve_keeps_it_out():
     fit = scop("Surv(rfstime, status) ~ .", load_dataset("gbsg"))
     why = fit.explain("grade")
     assert why.p_value > 10 * why.tests.p_value["robust"]
-    assert "stand in for a curve in" in why.verdict and "pgr" in why.verdict
-    assert "stand in" not in fit.explain("age").verdict
+    assert "stand-in: beside a curve in" in why.verdict and "pgr" in why.verdict
+    assert "stand-in" not in fit.explain("age").verdict

@@ -97,8 +97,9 @@ class Adjustment(Summarised):
                 if adjusted_for
                 else "nothing",
             ),
-            ("Chosen as", f"{confounders.method} (of {confounders.n_candidates:,})"),
         ]
+        if count := confounders.n_candidates:
+            self._facts.append(("Chosen as", f"{confounders.method} (of {count:,})"))
         self._notes = [*separation_notes(model), *record.notes]
         if overlap:
             self._notes.insert(

@@ -49,10 +49,16 @@ def explain(text: str, search: Search) -> Explanation:
     status = role or ("rejected" if result else "not a candidate")
     passes = bool(result and result.passes)
     verdict = _sentence(term, status, passes, search)
-    if others := [other for other in sets.get(term, sharing) if other != term]:
+    if others := [other for other in sets.get(term, {}) if other != term]:
+        names = listed(map(path.space.label, others))
+        verdict += f" The data cannot tell it from {names}."
+    for own in sharing if term not in sets else ():
         verdict += (
-            f" The data cannot tell it from {listed(map(path.space.label, others))}."
+            f" The data cannot tell it from {path.space.label(own)} for sure: it has "
+            f"{sets[own][term]:.1%} of the weight in that place."
         )
+    if not search.fit.outcome.dependence.is_independent:
+        verdict += " All the tests allow for the dependence among the rows."
     return Explanation(label, status, verdict, **facts)
 
 
@@ -95,8 +101,8 @@ def _sentence(term: Term, status: str, passes: bool, search: Search) -> str:
     if not passes and (others := search.stands_in_for(term)):
         names = listed(map(path.space.label, others))
         return (
-            f"It may only stand in for a curve in {names}, or for gaps there. "
-            "The search tests it beside those; the tests below do not."
+            f"It looks like a stand-in: beside a curve in {names}, or an allowance for "
+            "any missing values there, it is much weaker."
         )
     if not passes:
         return "It does not pass the threshold beside the terms of the model."

@@ -4,12 +4,18 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from scopstats.errors import counted, listed
-from scopstats.report.render.blocks import Block, Facts, Table, Title
+from scopstats.report.render.blocks import Block, Facts, Notes, Table, Title
 from scopstats.report.render.numbers import p_text, statistic_text
 from scopstats.report.render.summary import Summarised, Summary
+
+_OWN_P = (
+    "The search's p is none of these, as it also allows for any permutations, and for "
+    "curves that the term may stand in for."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,6 +78,11 @@ class Explanation(Summarised):
             ]
             header = ["Test", "z", "p", "Passes"]
             blocks.append(Table(header, rows, footer=self._rows()))
+        is_listed = np.isclose(
+            self.tests.p_value, self.p_value, rtol=1e-3, atol=0
+        ).any()
+        if len(self.tests) and not (is_listed or math.isnan(self.p_value)):
+            blocks.append(Notes([_OWN_P]))
         return Summary(blocks)
 
     def _passes(self, p: float) -> str:

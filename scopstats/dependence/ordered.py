@@ -100,8 +100,9 @@ class Ordered(Dependence):
 
     def notes(self) -> list[str]:
         return [
-            "On a series the steps test filtered rows, which is sharper than the "
-            "table's plain estimates."
+            "On a series, the search tests a term on the rows' departures from their "
+            "past. That is often more precise than these estimates, so its p can be "
+            "smaller than the one here."
         ]
 
     def for_statsmodels(self) -> dict[str, Any]:

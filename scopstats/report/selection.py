@@ -17,6 +17,8 @@ from scopstats.report.render.numbers import interval_texts, p_text
 from scopstats.report.render.summary import Summary
 from scopstats.search.record import Adjusted, Record
 
+_CLOSE = 0.75  # a p-value over its threshold: two standard errors of 999 draws
+
 
 def selection_report(record: Record, model: LinearModel) -> Summary:
     facts = [*sample_facts(model), *_candidate_facts(record), *record.facts]
@@ -144,6 +146,11 @@ def _steps(record: Record, is_least_squares: bool) -> Block:
         if numbers := [i for i, by in enumerate(deciders, 1) if by == method]:
             steps = "step" if len(numbers) == 1 else "steps"
             ending += f" {method.title()}s decided {steps} {listed(numbers)}."
+            decided = (record.steps[number - 1] for number in numbers)
+            if any(
+                _CLOSE < s["p_value"] / s["threshold"] < 1 / _CLOSE for s in decided
+            ):
+                ending += " That was close enough for another seed to change it."
     return Table(header, rows, name_column=1, footer=ending)
 
 
@@ -199,8 +206,8 @@ def _ending(record: Record) -> str:
                 "the best remaining move",
                 miss._replace(term=f"in {miss.term}"),
             )
-        return (
-            f"{opening}: {subject}, {miss.term}, has p = {p_text(miss.p_value)} "
-            f"against {p_text(miss.threshold)}."
-        )
+        p, threshold = p_text(miss.p_value), p_text(miss.threshold)
+        if p == threshold:
+            p, threshold = f"{miss.p_value:.4g}", f"{miss.threshold:.4g}"
+        return f"{opening}: {subject}, {miss.term}, has p = {p} against {threshold}."
     return f"{opening}: {record.stop_reason}."

@@ -11,6 +11,7 @@ from scopstats.tolerances import TINY
 
 _LEAST_GROUPS = 10
 _CLEAR, _EXCESS = 2.0, 1.1  # a z statistic; a ratio of variances
+_SERIAL, _SERIAL_EXCESS = 3.0, 1.2  # the same, for errors that follow each other
 
 
 def clusters_of_design(search: Search) -> Clustered | None:
@@ -24,10 +25,15 @@ def clusters_of_design(search: Search) -> Clustered | None:
     scores = fit.own_effects(search.roles) * fit.residual
     # Fitting shrinks each row's score, but not the sum of a group's.
     squares = (scores / (1 - np.minimum(fit.leverage, 0.9))) ** 2
+    steps = np.diff(outcome.y)
+    is_sorted = (steps >= 0).all() or (steps <= 0).all()
     for grouping, labels in zip(
         search.problem.sample.groupings, outcome.groups.codes, strict=True
     ):
-        if (ratio := _variance_ratio(scores, squares, labels)) > most:
+        ratio = _variance_ratio(scores, squares, labels)
+        if not is_sorted and _is_serial_within(fit.residual, labels):
+            ratio = max(ratio, _SERIAL_EXCESS)
+        if ratio > most:
             most, best = ratio, Clustered(labels, grouping.label)
     return best
 
@@ -44,6 +50,22 @@ def _variance_ratio(scores: Floats, squares: Floats, labels: Ints) -> float:
         if excess.sum() > _CLEAR * np.sqrt(2 * apart @ apart):
             ratios.append(1 + excess.sum() / max(apart.sum(), TINY))
     return max(ratios)
+
+
+def _is_serial_within(residual: Floats, labels: Ints) -> bool:
+    """Whether a group's errors resemble those in its row before. The variance of one
+    term is too noisy to show that in a panel of a few dozen groups."""
+    sizes = np.bincount(labels)
+    if len(sizes) < _LEAST_GROUPS:
+        return False
+    order = np.argsort(labels, kind="stable")
+    errors, groups = residual[order], labels[order]
+    is_pair = (groups[1:] == groups[:-1]) & (sizes[groups[1:]] > 2)
+    first, second = errors[:-1][is_pair], errors[1:][is_pair]
+    # Taking out a group's mean makes its residuals disagree by this much.
+    expected = -(first**2 + second**2) / 2 / (sizes[groups[1:][is_pair]] - 1)
+    products = first * second - expected
+    return bool(products.sum() > _SERIAL * np.linalg.norm(products))
 
 
 def _subjects(sets: RiskSets) -> Clustered | None:

@@ -36,7 +36,12 @@ class AdjustingSearch(Search):
     def run(self) -> None:
         self.confounders = confounders(self.problem, [self.exposure], list(self.roles))
         self.path.begin_with(self.confounders.terms, "kept")
-        self._others = self.fit.span
+        self._others, space = self.fit.span, self.path.space
+        if (space.terms[space.degrees > 1] == self.exposure[0]).any():
+            self.notes.append(
+                f"Products with {space.label(self.exposure)} are left out, so this is "
+                "one overall effect. To see whether it differs between groups, use by=."
+            )
         self.path.begin_with([self.exposure], "kept")
         if len(self._others.basis) == len(self.fit.span.basis):
             raise ScopError(
