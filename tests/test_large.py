@@ -9,15 +9,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
 
-from scopstats import stepwise
-from scopstats.candidates import frame_parts, stores
+from scopstats import scop, stepwise
+from scopstats.candidates import base, frame_parts, stores
 from scopstats.candidates.raw import RawPart
 from scopstats.candidates.sparse import SparsePart
 from scopstats.data.remote import RemoteFrame
 from scopstats.dependence.clustered import Clustered
 from scopstats.fitting import last_added, newton, screens, working_set
 from scopstats.inference import levels
-from scopstats.search import failures, testers
+from scopstats.search import failures, suspects
 from scopstats.sklearn import ScopClassifier, ScopRegressor, ScopSelector
 
 
@@ -162,7 +162,7 @@ def plainly(monkeypatch):
         (screens, "_LARGE"),
         (newton, "_CHEAP"),
         (last_added, "_CHEAP"),
-        (testers, "_CHEAP_RETEST"),
+        (suspects, "_CHEAP_RETEST"),
         (failures, "_COSTLY"),
     ):
         monkeypatch.setattr(module, name, np.inf)
@@ -224,3 +224,20 @@ def test_the_leverage_of_clusters_of_any_size(rng, sizes, rank):
         c, q = directions[1][:, labels == g], basis[:, labels == g]
         assert own[1, g] == pytest.approx(((c @ c.T) ** 2).sum())
         assert model[1, g] == pytest.approx(((c @ q.T) ** 2).sum())
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize("options", [{}, {"holdout": 0.3}, {"nonlinear": True}])
+def test_many_flags_give_what_they_do_as_factors(rng, monkeypatch, is_sparse, options):
+    words = pd.Series(rng.integers(210, size=4_000) // rng.integers(1, 9, size=4_000))
+    data = pd.get_dummies(words, prefix="w", sparse=is_sparse)
+    monkeypatch.setattr(base, "_MANY_FLAGS", 50)
+    monkeypatch.setattr(stores, "_COPIED_OF_FEW", 0)
+    data["y"] = rng.normal(1.0 * (words == 3) - (words == 7))
+    data.loc[:4, "y"] = np.nan
+    fit = scop("y ~ .", data, **options)
+    monkeypatch.setattr(base, "_MANY_FLAGS", np.inf)
+    plain = scop("y ~ .", data, **options)
+    assert {"w_3", "w_7"} <= set(fit.variables)
+    assert str(fit) == str(plain)
+    assert_allclose(fit.predict(data[:99]), plain.predict(data[:99]))

@@ -1,10 +1,11 @@
 """The base columns: each atom as standardised numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from scopstats.arrays import Floats, Ints, Mask
 from scopstats.candidates import kernels
@@ -19,6 +20,7 @@ from scopstats.formula import terms as algebra
 from scopstats.formula.atoms import Atom, Column, Missingness
 
 MAX_WIDTH = 1_000  # columns in one term
+_MANY_FLAGS = 200
 
 
 class Coding(NamedTuple):
@@ -60,10 +62,7 @@ class Base:
     def _read_numbers(self, used: Ints) -> None:
         """Take all plain numeric columns at once; it is enough for most of them."""
         frame, atoms = self.frame, self.atoms
-        dtypes = frame.dtypes.tolist()
-        numeric = {dtype for dtype in set(dtypes) if dtype.kind in "iuf"}
-        is_numeric = np.array([dtype in numeric for dtype in dtypes], dtype=bool)
-        columns = set(frame.columns[is_numeric].tolist())
+        columns = _numeric_columns(frame)
         plain = {
             i: atom.name
             for i in used.tolist()
@@ -233,6 +232,21 @@ class Base:
             self._is_flat.update(zip(unknown, is_flat.tolist(), strict=True))
         flat[list(self._is_flat)] = list(self._is_flat.values())
         return flat
+
+
+def _numeric_columns(frame: Frame) -> set[Hashable]:
+    """Flags are factors; but many of them are quicker as numbers, to the same end."""
+    dtypes = frame.dtypes.tolist()
+    kinds = np.array([dtype.kind for dtype in dtypes], dtype="U1")
+    is_number = np.isin(kinds, list("iuf"))
+    flags = [
+        place
+        for place in np.flatnonzero(kinds == "b").tolist()
+        if isinstance(dtypes[place], np.dtype | pd.SparseDtype)  # so with no gaps
+    ]
+    if len(flags) > _MANY_FLAGS:
+        is_number[flags] = True
+    return set(frame.columns[is_number].tolist())
 
 
 def _why_untestable(learnt: Learnt) -> str:

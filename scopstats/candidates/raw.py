@@ -50,10 +50,12 @@ class RawPart(Part):
         return cls(values, places, moments.mean, factor, awkward), moments
 
     def on(self, rows: RowChoice) -> Part:
-        values, places = self._values, self._places
-        if not isinstance(rows, slice):  # a copy, so only of the columns in use
-            values, places = values[as_slice(places)], np.arange(self.width)
-        return RawPart(values[:, rows], places, self._mean, self._factor, self._awkward)
+        if isinstance(rows, slice):
+            values, places = self._values[:, rows], self._places
+        else:  # a copy, so only of the columns in use
+            values = self._values[np.ix_(self._places, rows)]
+            places = np.arange(self.width)
+        return RawPart(values, places, self._mean, self._factor, self._awkward)
 
     def take(self, columns: Ints, dtype: Any = float) -> Floats:
         return self._standardised(columns, slice(None), dtype)

@@ -44,8 +44,8 @@ class _SinglePrecisionScreen(Screen):
         space, (gain, rank) = self._space, super()._all_gains()
         is_spanned = self._grams[0][:, 0, 0] < _SPANNED * self._norms[0][:, 0]
         gain[is_spanned] = 0
-        is_spanned[gain >= (1 - _SPANNED) * gain.max()] = True
-        doubtful = np.flatnonzero(is_spanned)
+        is_best = (gain > 0) & (gain >= (1 - _SPANNED) * gain.max())
+        doubtful = np.flatnonzero(is_spanned | is_best)
         inside = map(space.index, filter(_is_term, self._current.span.coordinates))
         is_inside = np.isin(doubtful, [i for i in inside if i is not None])
         rank[doubtful[is_inside]], doubtful = 0, doubtful[~is_inside]

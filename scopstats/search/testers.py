@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 
@@ -15,17 +15,14 @@ from scopstats.formula.terms import Term
 from scopstats.inference.catalogue import NamedTest
 from scopstats.inference.classical import f_statistic, log_p_of_gain
 from scopstats.inference.levels import with_single_levels
-from scopstats.inference.robust import first_try_within, robust
-from scopstats.inference.saddlepoint import saddlepoint
 from scopstats.search.failures import Failures
 from scopstats.search.own_past import OwnPast
 from scopstats.search.path import Path, TermTest
-from scopstats.search.ranking import Ranking, strongest_first, weakest_first
+from scopstats.search.ranking import Ranking, strongest_first
 from scopstats.search.stand_ins import StandIns
+from scopstats.search.suspects import suspects
 
 _NOTABLE = 0.05
-_WELL_WITHIN = 100  # a factor
-_CHEAP_RETEST = 200_000  # rows × coefficients, in least squares
 _COSTLY_BLOCK = 5_000_000  # rows × columns
 _MOST_UNSCREENED = 2_000_000  # rows × columns
 
@@ -54,49 +51,10 @@ class Tester:
 
     def worst_term(self, level: float, thorough: bool) -> TermTest | None:
         """A selected term that fails. Unless `thorough`, only the weakest is tried."""
-        tried = self._suspects(level, thorough)
+        tried = suspects(self.path, self.test, self._stand_ins, level, thorough)
         # The newest term has just passed this very test, at a stricter level.
         results = (self.retest(t, level) for t in tried if t != self.path.newest)
         return next((result for result in results if not result.passes), None)
-
-    def _suspects(self, level: float, thorough: bool) -> Iterator[Term]:
-        """In a backward search the weakest mostly fails, and the rest need no look."""
-        terms = weakest_first(self.path, self.path.removable())
-        if terms and (thorough or not self._can_wait(terms[0], level)):
-            yield terms[0]
-        if thorough:
-            yield from self._in_doubt(terms[1:], level)
-
-    def _can_wait(self, term: Term, level: float) -> bool:
-        """A costly retest is left to the last round, if Wald's test is
-        well within the level."""
-        fit = self.path.fit
-        if fit.outcome.is_least_squares and fit.basis.size <= _CHEAP_RETEST:
-            return False
-        gain, rank = fit.wald(term)
-        log_p = log_p_of_gain(fit, np.array(gain), max(rank, 1), in_model=True)
-        return bool(log_p < math.log(level / _WELL_WITHIN))
-
-    def _in_doubt(self, terms: list[Term], level: float) -> list[Term]:
-        """Those that one test of them all together does not clear."""
-        fit, outcome = self.path.fit, self.path.fit.outcome
-        own = {term: fit.span.own_directions[term] for term in terms}
-        singles = [term for term in terms if len(own[term]) == 1]
-        is_plain = outcome.dependence.is_independent and not outcome.is_weighted
-        if not outcome.is_least_squares:
-            # Wald's test is only near the search's own, and knows of no stand-ins.
-            is_plain &= outcome.is_plain and not fit.maximum.diverging.any()
-            singles = [term for term in singles if not self._may_stand_in(term)]
-            level = (level / _WELL_WITHIN) ** 1.25
-        if not (singles and is_plain and self.test.single in (robust, saddlepoint)):
-            return terms
-        log_p = first_try_within(fit, np.vstack([own[term] for term in singles]))
-        cleared = set(compress(singles, log_p < math.log(level)))
-        return [term for term in terms if term not in cleared]
-
-    def _may_stand_in(self, term: Term) -> bool:
-        others = (each for each in self.path.roles if each != term)
-        return bool(self._stand_ins and self._stand_ins.related(term, others))
 
     def retest(self, term: Term, level: float) -> TermTest:
         """Test a term of the model against the rest."""
