@@ -248,3 +248,14 @@ def test_a_lag_of_the_response_has_no_bennett_bound(rng):
     data = pd.DataFrame({"x": rng.normal(size=300)}).assign(y=lambda d: y + d.x)
     bounds = scop("y ~ x + lag(y, 1)", data).table.p_bennett
     assert bounds["x"] < 1e-6 and bounds.isna().sum() == 1
+
+
+def test_a_file_nearly_sorted_by_a_rare_event_is_no_series(rng):
+    x = rng.normal(size=(1_200, 4))
+    y = rng.random(1_200) < 1 / (1 + np.exp(2.5 - 1.5 * x[:, 0] - x[:, 1]))
+    data = pd.DataFrame(x, columns=list("abcd")).assign(y=y).sort_values("y")
+    data["b"] += np.repeat(rng.normal(0, 0.5, 40), 30)  # measured in batches
+    strays = data.index[[-150, -100, -60, -20]]
+    data.loc[strays, "y"] = False
+    fit = scop("y ~ .", data)
+    assert fit.selected == ["a", "b"] and "Order" not in str(fit)

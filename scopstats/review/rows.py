@@ -159,7 +159,7 @@ def _follows_the_response(y: Floats, variables: list[Floats]) -> bool:
     the variables depend on their neighbours only through the response."""
     ranks, steps = midranks(y), np.sign(np.diff(y))
     is_sorted = max(
-        _along_the_rows(y),
+        _along_the_rows(y) / _along_the_rows(np.sort(y)),  # ties lower the most
         0.5 + abs(steps.sum()) / (2 * np.count_nonzero(steps)),
     )
     if not variables:
