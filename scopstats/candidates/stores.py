@@ -31,7 +31,7 @@ Encoder: TypeAlias = NumberEncoder | AtomEncoder
 # From the base on a block of rows, and the same rows of some vectors.
 Kernel: TypeAlias = Callable[[BaseMatrix, Floats], Floats]
 
-_CACHED_NUMBERS = 2**25
+_CACHED_NUMBERS, _FETCHED_NUMBERS = 2**25, 2**23
 # Numbers are copied and standardised if they are this few; or, as products read them
 # many times, if the columns are few and the numbers not many more.
 _COPIED_NUMBERS, _FEW_COLUMNS, _COPIED_OF_FEW = 2**21, 256, 2**24
@@ -199,21 +199,25 @@ class DaskStore(Store):
         absent = np.array(
             [row for row in rows.tolist() if row not in self._cache], dtype=int
         )
-        if len(absent):
-            parts, start = [], 0
-            for encoder in self._encoders:
-                own = (
-                    absent[(absent >= start) & (absent < start + encoder.width)] - start
-                )
-                parts += [encoder.part(own)] if len(own) else []
-                start += encoder.width
-            values = _encode(parts, self._frame.fetch(_columns(parts)))
-            self._cache.update(zip(absent.tolist(), map(np.copy, values), strict=True))
+        # A little at a time, as it is copied on the way.
+        step = max(2, _FETCHED_NUMBERS // len(self._frame))
+        for first in range(0, len(absent), step):
+            self._read(absent[first : first + step])
         found = {row: self._cache.pop(row) for row in rows.tolist()}
         self._cache |= found
         most = _CACHED_NUMBERS // len(self._frame)
         self._cache = dict(list(self._cache.items())[-most - 1 :])
         return np.array(list(found.values()))
+
+    def _read(self, rows: Ints) -> None:
+        parts, start = [], 0
+        for encoder in self._encoders:
+            own = rows[(rows >= start) & (rows < start + encoder.width)] - start
+            if len(own):
+                parts.append(encoder.part(own))
+            start += encoder.width
+        values = _encode(parts, self._frame.fetch(_columns(parts)))
+        self._cache.update(zip(rows.tolist(), map(np.copy, values), strict=True))
 
 
 def _columns(encoders: Sequence[Encoder]) -> list[Hashable]:

@@ -84,8 +84,14 @@ class RemoteFrame:
         return frame
 
     def _computed(self, names: Sequence[Hashable]) -> pd.DataFrame:
+        import dask
+
         lazy = self._with_check_columns(names)
-        frame = lazy.compute()
+        if all(dtype.kind in "iuf" for dtype in lazy.dtypes):
+            # compute() would join them on one worker, which may have no room.
+            frame = pd.concat(dask.compute(*lazy.to_delayed()))
+        else:
+            frame = lazy.compute()
         for name, dtype in frame.dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype) and not _has_one_order(
                 lazy[name]

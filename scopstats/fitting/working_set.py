@@ -17,10 +17,11 @@ _GROWTH = 1.15  # of the model's size, for which a GLM's weights are held
 
 def capacity(space: Space) -> int:
     """The columns that a working set may have; 0 if it would save nothing."""
-    size = min(max(_NUMBERS // space.n_rows, _FEWEST), _MOST)
+    fewest = _FEWEST // 2 if space.base.is_remote else _FEWEST  # a client is small
+    size = min(max(_NUMBERS // space.n_rows, fewest), _MOST)
     size = min(size, space.n_columns // _TIMES)
     is_large = space.n_rows * space.n_columns >= _LEAST_NUMBERS
-    return size if is_large and size >= _FEWEST else 0
+    return size if is_large and size >= fewest else 0
 
 
 class WorkingSet:
