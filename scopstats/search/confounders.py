@@ -59,7 +59,7 @@ def confounders(
     level = min(_LAX, space.n_rows / _ROWS_A_FALSE_TERM / len(space))
     has_mains = space.widths[mains].sum() <= room / 2
     start = terms_at(mains if has_mains else mains[:0])
-    method = "all the main effects; " if start else ""
+    method = "all the main effects; " if has_mains and len(mains) else ""
     if has_mains:
         room -= space.widths[mains].sum()
     columns = np.vstack([space.columns(term) for term in exposures])
